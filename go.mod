@@ -1,0 +1,3 @@
+module github.com/BrainSurfing-tech/swarph-jail
+
+go 1.26
