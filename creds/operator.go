@@ -1,0 +1,95 @@
+package creds
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// An Operator is the person whose logins are lent to jails.
+type Operator struct {
+	Home    string   // absolute
+	Environ []string // the launcher's own, as NAME=VALUE
+}
+
+func (op Operator) getenv(name string) string {
+	value, _ := lookup(op.Environ, name)
+	return value
+}
+
+// lookup finds the first entry for name, as the C library and Go both do.
+func lookup(environ []string, name string) (string, bool) {
+	for _, entry := range environ {
+		if n, value, ok := strings.Cut(entry, "="); ok && n == name {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// A redirect is a variable with which the operator moves a CLI's files.
+type redirect struct {
+	variable string
+	moves    target
+}
+
+type target uint8
+
+const (
+	movesHome     target = iota // it names the directory that holds Dir
+	movesDir                    // it names Dir
+	movesAuthDir                // it names the directory of AuthFile alone
+	movesAuthFile               // it names AuthFile alone
+)
+
+// Paths says where the operator's own CLI keeps its files.
+type Paths struct {
+	Dir   string // settings
+	Login string
+	// Redirects are the variables that put them there, as NAME=VALUE.
+	Redirects []string
+}
+
+// Locate follows the redirects in op's environment. It ignores a relative one,
+// which would be found in the workspace.
+func (p *Provider) Locate(op Operator) Paths {
+	paths := Paths{Dir: filepath.Join(op.Home, p.Dir)}
+	for _, r := range p.redirects {
+		value := op.getenv(r.variable)
+		if !filepath.IsAbs(value) {
+			continue
+		}
+		value = filepath.Clean(value)
+		paths.Redirects = append(paths.Redirects, r.variable+"="+value)
+		switch r.moves {
+		case movesHome:
+			paths.Dir = filepath.Join(value, p.Dir)
+		case movesDir:
+			paths.Dir = value
+		case movesAuthDir:
+			paths.Login = filepath.Join(value, p.AuthFile)
+		case movesAuthFile:
+			paths.Login = value
+		}
+	}
+	if paths.Login == "" {
+		paths.Login = filepath.Join(paths.Dir, p.AuthFile)
+	}
+	return paths
+}
+
+// Secrets lists the directories and files that hold the logins of every
+// provider, both where op's environment puts them and where they are by
+// default. They may not exist, and links in them are not resolved.
+func Secrets(op Operator) []string {
+	var secrets []string
+	for _, p := range providers {
+		paths := p.Locate(op)
+		secrets = append(secrets, filepath.Join(op.Home, p.Dir), filepath.Join(op.Home, p.Dir, p.AuthFile), paths.Dir, paths.Login)
+		for _, name := range p.siblings {
+			secrets = append(secrets, filepath.Join(op.Home, name))
+		}
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
+}

@@ -1,0 +1,81 @@
+package creds
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+)
+
+var providers = [...]*Provider{
+	&claude,
+	&codex,
+	&gemini,
+	&grok,
+	&agy,
+}
+
+// A Provider describes one agent CLI. Callers must not change it.
+type Provider struct {
+	// Name is what --provider takes, and the name of the CLI's program.
+	Name string
+	// Dir is the CLI's directory, relative to HOME. Unless the operator's
+	// environment redirects it, it holds the login.
+	Dir string
+	// AuthFile is the name of the login in Dir.
+	AuthFile string
+	// Transcripts is the directory, relative to HOME, under which the CLI
+	// writes its conversations as *.jsonl files.
+	Transcripts string
+	Hosts       Hosts
+	// ProjectFiles are the settings that the CLI reads from a project.
+	ProjectFiles []ProjectFile
+
+	// redirects move the operator's files. A later one wins.
+	redirects []redirect
+	// siblings are files in HOME, outside Dir, that can hold secrets.
+	siblings []string
+	// variables are patterns for the names that choose the CLI's account,
+	// server or settings.
+	variables []string
+}
+
+// Hosts are the names that a CLI connects to, all on port 443.
+type Hosts struct {
+	// API hosts receive the login's token.
+	API []string
+	// Other hosts are needed too, with an API key or to start up.
+	Other []string
+	// Telemetry hosts are tried, and the CLI works when they are refused.
+	Telemetry []string
+}
+
+// Needed returns every host that the CLI cannot work without.
+func (h Hosts) Needed() []string { return slices.Concat(h.API, h.Other) }
+
+// All returns every provider.
+func All() []*Provider { return slices.Clone(providers[:]) }
+
+// Find returns the provider called name.
+func Find(name string) (*Provider, error) {
+	names := make([]string, 0, len(providers))
+	for _, p := range providers {
+		if p.Name == name {
+			return p, nil
+		}
+		names = append(names, p.Name)
+	}
+	return nil, hint.With(fmt.Errorf("there is no provider %q", name), "choose one of "+strings.Join(names, ", "))
+}
+
+// ForCommand returns the provider whose CLI command names, or nil.
+func ForCommand(command string) *Provider {
+	for _, p := range providers {
+		if p.Name == filepath.Base(command) {
+			return p
+		}
+	}
+	return nil
+}
