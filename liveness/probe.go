@@ -1,0 +1,119 @@
+package liveness
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// State is one of the three answers. The zero value frees nothing.
+type State uint8
+
+// The answers.
+const (
+	Unknown State = iota
+	Alive
+	Dead
+)
+
+func (s State) String() string { return [...]string{"unknown", "alive", "dead"}[s] }
+
+// MarshalText spells s as String does.
+func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// An Answer is a state and the evidence for it.
+type Answer struct {
+	State State
+	Why   string
+}
+
+// teardown bounds the wait for a jail that is known to be on its way out.
+const teardown = 2 * time.Second
+
+// here is where this process probes from. It is looked up on first use.
+var here struct {
+	once sync.Once
+	host Host
+	err  error
+}
+
+func vantage() (Host, error) {
+	here.once.Do(func() { here.host, here.err = thisHost() })
+	return here.host, here.err
+}
+
+// Probe asks the kernel whether r's jail lives. Dead means that no jailed
+// process can ever run again. A stopped jail is alive, and so is one that its
+// supervisor is still building.
+func (r *Record) Probe() Answer {
+	if answer, ok := r.fromAfar(); ok {
+		return answer
+	}
+	if r.Jail.PID == 0 {
+		return r.probeUnbuilt()
+	}
+	jail, st, err := r.Jail.open()
+	if errors.Is(err, errGone) {
+		return r.dead()
+	} else if err != nil {
+		return Answer{Unknown, err.Error()}
+	}
+	defer jail.close()
+	// A supervisor records the end once every other process has been reaped,
+	// and does not wait for PID 1 to take the namespaces apart.
+	if r.End != nil && st.exiting {
+		return r.dead()
+	}
+	if (r.End != nil || st.exiting || r.Supervisor.state() == Dead) && jail.exits(teardown) {
+		return r.dead()
+	}
+	return Answer{Alive, fmt.Sprintf("its PID 1 is process %d", r.Jail.PID)}
+}
+
+func (r *Record) probeUnbuilt() Answer {
+	if r.End != nil {
+		return r.dead()
+	}
+	switch r.Supervisor.state() {
+	case Alive:
+		return Answer{Alive, fmt.Sprintf("process %d is starting it", r.Supervisor.PID)}
+	case Dead:
+		return r.dead()
+	default:
+		return Answer{Unknown, fmt.Sprintf("its supervisor, process %d, cannot be examined", r.Supervisor.PID)}
+	}
+}
+
+func (r *Record) dead() Answer {
+	if r.End == nil {
+		return Answer{Dead, "it is gone, and left no exit status"}
+	}
+	return Answer{Dead, fmt.Sprintf("it exited with status %d", r.End.Status)}
+}
+
+// ProbeLauncher is Probe for the process that started the supervisor.
+func (r *Record) ProbeLauncher() State { return r.probeProcess(r.Launcher) }
+
+// ProbeSupervisor is Probe for the supervisor, which outlasts the jail by as
+// long as the guard's check takes.
+func (r *Record) ProbeSupervisor() State { return r.probeProcess(r.Supervisor) }
+
+func (r *Record) probeProcess(p Process) State {
+	if answer, ok := r.fromAfar(); ok {
+		return answer.State
+	}
+	return p.state()
+}
+
+// fromAfar gives the answer, if there is one that needs no look at a process.
+func (r *Record) fromAfar() (Answer, bool) {
+	if r.Unreadable != nil {
+		return Answer{Unknown, r.Unreadable.Error()}, true
+	}
+	host, err := vantage()
+	if err != nil {
+		return Answer{Unknown, err.Error()}, true
+	}
+	return r.Host.judge(host)
+}

@@ -1,0 +1,139 @@
+package liveness
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Process is told apart from every other that has had or will have its PID.
+type Process struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"` // in clock ticks since boot
+	// Inode is that of a pidfd. Since Linux 6.9 it is unique, and separates two
+	// holders of a PID that started within one tick.
+	Inode uint64 `json:"inode,omitempty"`
+}
+
+// errGone is the one error that proves a process dead.
+var errGone = errors.New("the process is gone")
+
+// A handle is a pidfd: it stays with its process when the PID is reused.
+type handle int
+
+func identify(pid int) (Process, error) {
+	h, inode, err := openPID(pid)
+	if err != nil {
+		return Process{}, err
+	}
+	defer h.close()
+	st, err := readStat(pid)
+	return Process{PID: pid, Start: st.start, Inode: inode}, err
+}
+
+// open returns a handle on p if it is still there, running or stopped.
+func (p Process) open() (handle, stat, error) {
+	h, inode, err := openPID(p.PID)
+	if err != nil {
+		return -1, stat{}, err
+	}
+	st, err := readStat(p.PID)
+	// Asking last whether it has exited shows that st describes this process,
+	// and tells one that just ended from one that /proc hides.
+	if p.Inode != 0 && inode != p.Inode || err == nil && st.start != p.Start || h.exits(0) {
+		err = errGone
+	}
+	if err != nil {
+		h.close()
+		return -1, stat{}, err
+	}
+	return h, st, nil
+}
+
+func (p Process) state() State {
+	h, _, err := p.open()
+	if errors.Is(err, errGone) {
+		return Dead
+	} else if err != nil {
+		return Unknown
+	}
+	h.close()
+	return Alive
+}
+
+func openPID(pid int) (h handle, inode uint64, err error) {
+	if pid <= 0 {
+		return -1, 0, errors.New("the process lies outside this PID namespace")
+	}
+	fd, err := unix.PidfdOpen(pid, 0)
+	switch {
+	case errors.Is(err, unix.ESRCH):
+		return -1, 0, errGone
+	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOENT): // now a thread's id
+		return -1, 0, errGone
+	case err != nil:
+		return -1, 0, os.NewSyscallError("pidfd_open", err)
+	}
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil {
+		unix.Close(fd)
+		return -1, 0, os.NewSyscallError("fstat", err)
+	}
+	return handle(fd), st.Ino, nil
+}
+
+// exits reports whether the last thread exits within d. A zombie has. For a
+// PID 1 that happens only after every other process of its namespace is gone.
+func (h handle) exits(d time.Duration) bool {
+	deadline := time.Now().Add(d)
+	for {
+		left := unix.NsecToTimespec(int64(max(time.Until(deadline), 0)))
+		fds := []unix.PollFd{{Fd: int32(h), Events: unix.POLLIN}}
+		if _, err := unix.Ppoll(fds, &left, nil); !errors.Is(err, unix.EINTR) {
+			return err == nil && fds[0].Revents&unix.POLLIN != 0
+		}
+	}
+}
+
+func (h handle) signal(sig unix.Signal) error {
+	if err := unix.PidfdSendSignal(int(h), sig, nil, 0); !errors.Is(err, unix.ESRCH) {
+		return os.NewSyscallError("pidfd_send_signal", err)
+	}
+	return nil
+}
+
+func (h handle) close() { unix.Close(int(h)) }
+
+// stat is what we need of /proc/PID/stat.
+type stat struct {
+	start   uint64
+	exiting bool
+}
+
+func readStat(pid int) (stat, error) {
+	line, err := readShort("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return stat{}, err
+	}
+	return parseStat(line)
+}
+
+func parseStat(line string) (stat, error) {
+	const (
+		flagsField, startField = 6, 19 // counted from the field after the name
+		pfExiting              = 0x4
+	)
+	// A process chooses its name, which may hold spaces and parentheses.
+	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
+	if len(fields) <= startField {
+		return stat{}, fmt.Errorf("cannot parse the process status %q", line)
+	}
+	flags, err1 := strconv.ParseUint(fields[flagsField], 10, 64)
+	start, err2 := strconv.ParseUint(fields[startField], 10, 64)
+	return stat{start: start, exiting: flags&pfExiting != 0}, errors.Join(err1, err2)
+}

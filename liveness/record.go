@@ -1,0 +1,133 @@
+package liveness
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// version is the format of the records that this release writes.
+const version = 1
+
+// A Record describes one run. It never holds a token, nor the command's
+// arguments, which may be a prompt.
+//
+// On disk it is lines of JSON, each adding fields to those before it, so that
+// a run never rewrites a file that others may be reading.
+type Record struct {
+	Version   int     `json:"version,omitempty"`
+	ID        string  `json:"id,omitempty"`
+	Name      string  `json:"name,omitempty"`
+	Provider  string  `json:"provider,omitempty"`
+	Workspace string  `json:"workspace,omitempty"`
+	Home      string  `json:"home,omitempty"` // the kept HOME on the host, if any
+	Claims    []Claim `json:"claims,omitempty"`
+
+	// Begin fills these in.
+	Began      time.Time `json:"began,omitzero"`
+	Host       Host      `json:"host,omitzero"`
+	Supervisor Process   `json:"supervisor,omitzero"`
+	Launcher   Process   `json:"launcher,omitzero"` // zero if it could not be seen
+
+	// Jail is the jail's PID 1. It is zero until the jail has been built.
+	Jail Process `json:"jail,omitzero"`
+	// End is nil while the run lasts, and for ever if its supervisor is killed.
+	End *End `json:"end,omitempty"`
+	// Seen is the last moment at which a run with no End is known to have lived.
+	Seen time.Time `json:"seen,omitzero"`
+
+	// Unreadable says why nothing but the ID is known, if that is so.
+	Unreadable error `json:"-"`
+}
+
+// End is how a run ended.
+type End struct {
+	At       time.Time `json:"at"`
+	Status   int       `json:"status"`
+	Findings []string  `json:"findings,omitempty"` // what the guard disarmed
+}
+
+// A Claim names a row of the gateway's database that a run works on.
+type Claim struct {
+	Table string `json:"table"`
+	Key   string `json:"key"`
+}
+
+// ParseClaim reads TABLE:KEY. The key may hold further colons.
+func ParseClaim(s string) (Claim, error) {
+	table, key, _ := strings.Cut(s, ":")
+	if table == "" || key == "" {
+		return Claim{}, fmt.Errorf("the claim %q is not TABLE:KEY", s)
+	}
+	return Claim{table, key}, nil
+}
+
+func (c Claim) String() string { return c.Table + ":" + c.Key }
+
+// Label is the run's name, or else its id.
+func (r *Record) Label() string {
+	if r.Name != "" {
+		return r.Name
+	}
+	return r.ID
+}
+
+// errBlank marks a file without one whole line. Its run has not started, never
+// did, or ended in the power cut that emptied the file.
+var errBlank = errors.New("blank record")
+
+// decode reads a record's lines. An unfinished last line is still being written.
+func decode(data []byte) (Record, error) {
+	data = data[:bytes.LastIndexByte(data, '\n')+1]
+	if len(data) == 0 {
+		return Record{}, errBlank
+	}
+	var r Record
+	for line := range bytes.Lines(data) {
+		err := json.Unmarshal(line, &r)
+		if r.Version > version {
+			return Record{}, fmt.Errorf("format %d is from a later release", r.Version)
+		}
+		if err != nil {
+			return Record{}, err
+		}
+	}
+	if r.Version < 1 || r.Supervisor.PID <= 0 || r.Jail.PID < 0 || r.Host.Boot == "" {
+		return Record{}, errors.New("it does not say which process ran where")
+	}
+	if r.Name != "" {
+		if err := CheckName(r.Name); err != nil {
+			return Record{}, err
+		}
+	}
+	return r, nil
+}
+
+func encode(r *Record) ([]byte, error) {
+	line, err := json.Marshal(r)
+	return append(line, '\n'), err
+}
+
+const idLength = 16
+
+// NewID returns an id for a run: sixteen hexadecimal digits. The first eight
+// are the time, so that old records can be picked out without opening them.
+func NewID() string { return idAt(time.Now()) }
+
+func idAt(t time.Time) string {
+	return fmt.Sprintf("%08x%08x", uint32(t.Unix()), rand.Uint32())
+}
+
+func isID(s string) bool {
+	return len(s) == idLength && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+func timeOf(id string) time.Time {
+	seconds, _ := strconv.ParseInt(id[:8], 16, 64)
+	return time.Unix(seconds, 0)
+}

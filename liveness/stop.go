@@ -1,0 +1,77 @@
+package liveness
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// patience bounds the waits that only a stuck kernel or supervisor could use up.
+const patience = 30 * time.Second
+
+// Stop ends r's jail. It calls terminate, which asks the jailed processes to
+// exit, and kills all that are left after grace, or at once if terminate fails.
+// It returns when the jail is dead and its supervisor has cleared up. A run that
+// is dead already is no error; one that is unknown is never signalled.
+func (g Registry) Stop(r *Record, grace time.Duration, terminate func() error) error {
+	r, err := g.built(r)
+	if err != nil || r == nil {
+		return err
+	}
+	jail, _, err := r.Jail.open()
+	if errors.Is(err, errGone) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer jail.close()
+	supervisor, _, err := r.Supervisor.open()
+	if err == nil {
+		defer supervisor.close()
+		// Only the supervisor runs the guard's check, so it must not stay stopped.
+		if err := supervisor.signal(unix.SIGCONT); err != nil {
+			return err
+		}
+		defer supervisor.exits(patience)
+	}
+
+	// A stopped or wedged jail never answers, and must not delay the kill.
+	failed := make(chan error, 1)
+	go func() {
+		if terminate() != nil {
+			failed <- nil
+		}
+	}()
+	for deadline := time.Now().Add(grace); len(failed) == 0 && time.Now().Before(deadline); {
+		if jail.exits(min(time.Until(deadline), 50*time.Millisecond)) {
+			return nil
+		}
+	}
+	if err := jail.signal(unix.SIGKILL); err != nil { // the kernel kills the rest of its namespace
+		return err
+	}
+	if !jail.exits(patience) {
+		return fmt.Errorf("run %s was killed but has not ended: a process is stuck in the kernel", r.Label())
+	}
+	return nil
+}
+
+// built waits until a live run has a jail. It returns nil for a dead run.
+func (g Registry) built(r *Record) (*Record, error) {
+	for deadline := time.Now().Add(patience); r != nil; r = g.read(r.ID) {
+		switch answer := r.Probe(); {
+		case answer.State == Dead:
+			return nil, nil
+		case answer.State == Unknown:
+			return nil, fmt.Errorf("cannot tell whether run %s lives, so nothing was signalled: %s", r.Label(), answer.Why)
+		case r.Jail.PID != 0:
+			return r, nil
+		case time.Now().After(deadline):
+			return nil, fmt.Errorf("run %s has no jail yet: %s", r.Label(), answer.Why)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return nil, nil
+}

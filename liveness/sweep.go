@@ -1,0 +1,157 @@
+package liveness
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
+)
+
+// How long the record of a dead run is kept.
+const (
+	// maxAge is how long after its end a record goes.
+	maxAge = 7 * 24 * time.Hour
+	// maxRuns is how many of the newest runs are kept for that long.
+	maxRuns = 1000
+	// claimAge protects the record of a run that may hold a claim, however many
+	// follow it: reclaiming needs it, and waits a day at most.
+	claimAge = 25 * time.Hour
+	// settle protects every record, so that a script can ask how its run ended.
+	settle = time.Minute
+)
+
+// Swept counts what a sweep removed.
+type Swept struct {
+	Records   int
+	Leftovers int // files of killed runs
+}
+
+// Sweep removes what dead runs left behind, and their records once they are
+// old. It never touches a run that is alive or unknown.
+func (g Registry) Sweep(now time.Time) (Swept, error) {
+	swept, err := g.sweep(now, math.MaxInt, true)
+	names, namesErr := readNames(g.names)
+	for _, name := range names {
+		g.dropName(name)
+	}
+	return swept, errors.Join(err, namesErr)
+}
+
+// Tidy keeps records from piling up when nobody sweeps. Every run calls it
+// with its id, and one in 64 removes up to 256 old records.
+func (g Registry) Tidy(id string) {
+	if id[idLength-2:] < "04" {
+		_, _ = g.sweep(time.Now(), 256, false) // the next one tries again
+	}
+}
+
+// sweep goes through the runs, oldest first, until it has removed limit records
+// or opened four times as many. Unless thorough, it opens only those that may
+// be due.
+func (g Registry) sweep(now time.Time, limit int, thorough bool) (Swept, error) {
+	files, err := g.files()
+	kinds := map[string][]Kind{}
+	var ids []string
+	for _, f := range files {
+		if kinds[f.id] == nil {
+			ids = append(ids, f.id)
+		}
+		kinds[f.id] = append(kinds[f.id], f.kind)
+	}
+	slices.Sort(ids)
+
+	var swept Swept
+	for i, id := range ids {
+		surplus := i < len(ids)-maxRuns
+		age := now.Sub(timeOf(id))
+		if !thorough && (swept.Records == limit || i/4 == limit || age < settle || !surplus && age < maxAge) {
+			break
+		}
+		err = cmp.Or(err, g.sweepRun(id, kinds[id], now, surplus, &swept))
+	}
+	return swept, err
+}
+
+func (g Registry) sweepRun(id string, kinds []Kind, now time.Time, surplus bool, swept *Swept) error {
+	r := g.read(id)
+	if r == nil {
+		if now.Sub(timeOf(id)) < time.Hour { // it may be just beginning
+			return nil
+		}
+		swept.Leftovers += len(kinds)
+		return g.remove(id, kinds)
+	}
+	if r.Probe().State != Dead || r.End == nil && r.ProbeSupervisor() != Dead {
+		return nil
+	}
+	ended := g.Ended(r)
+	if due(r, now.Sub(ended), surplus) {
+		swept.Records++
+		err := g.remove(id, kinds)
+		g.dropName(r.Name)
+		return err
+	}
+
+	kinds = slices.DeleteFunc(kinds, func(k Kind) bool { return k != Socket && k != pulseFile })
+	if slices.Contains(kinds, pulseFile) {
+		if err := g.noteSeen(id, ended); err != nil {
+			return err
+		}
+	}
+	swept.Leftovers += len(kinds)
+	return g.remove(id, kinds)
+}
+
+// due reports whether the record of a run that has been dead so long may go.
+func due(r *Record, deadFor time.Duration, surplus bool) bool {
+	switch {
+	case !surplus:
+		return deadFor > maxAge
+	case r.Name != "" || len(r.Claims) > 0:
+		return deadFor > claimAge
+	}
+	return deadFor > settle
+}
+
+// noteSeen moves a pulse's time into the record, whose writer is dead.
+func (g Registry) noteSeen(id string, seen time.Time) error {
+	r := g.read(id)
+	if r == nil || r.Unreadable != nil || r.End != nil {
+		return nil
+	}
+	r.Seen = seen
+	line, err := encode(r)
+	if err != nil {
+		return err
+	}
+	return store.Replace(g.Path(id, recordFile), line, 0o600)
+}
+
+func (g Registry) remove(id string, kinds []Kind) error {
+	var err error
+	for _, kind := range kinds {
+		err = cmp.Or(err, os.RemoveAll(g.Path(id, kind)))
+	}
+	return err
+}
+
+// dropName removes a name's file if it leads to no record.
+func (g Registry) dropName(name string) {
+	unused := func() bool {
+		_, err := g.Find(name)
+		return errors.Is(err, ErrNoRun)
+	}
+	if CheckName(name) != nil || !unused() {
+		return
+	}
+	if lock, err := g.lockName(name); err == nil {
+		if unused() {
+			os.Remove(lock.Name())
+		}
+		lock.Close()
+	}
+}
