@@ -1,0 +1,99 @@
+// Package gitconfig reads git's configuration format without running git.
+//
+//	entries, err := gitconfig.Parse(data)
+//	for _, e := range entries {
+//		if e.Key() == "user.name" { ... }
+//	}
+//
+// It parses one file and follows no include. It accepts what git accepts,
+// except for NUL bytes and section headers longer than MaxHeader. White space
+// inside a value is kept, as git has done since 2.45; older releases turn each
+// unquoted tab or carriage return into a space.
+package gitconfig
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Limits on input. A section header is repeated in each of its keys, so an
+// unbounded one would make their total size quadratic.
+const (
+	MaxSize   = 4 << 20 // of a file, for callers to read no more than
+	MaxHeader = 4096
+)
+
+// An Entry is one setting.
+type Entry struct {
+	Section    string // lower case
+	Subsection string
+	Scoped     bool   // there is a subsection, if only an empty one
+	Name       string // lower case
+	Value      string
+	Bare       bool // written without "=", which means true
+	Line       int  // on which Name stands
+	// Start and End delimit the entry's text, from its name up to its line ending.
+	Start, End int
+}
+
+// Key returns the full name, as `git config --list` prints it.
+func (e Entry) Key() string {
+	switch {
+	case e.Scoped:
+		return e.Section + "." + e.Subsection + "." + e.Name
+	case e.Section != "":
+		return e.Section + "." + e.Name
+	}
+	return e.Name
+}
+
+// Bool returns the entry's truth value, and whether it has one.
+func (e Entry) Bool() (value, ok bool) {
+	switch strings.ToLower(e.Value) {
+	case "true", "yes", "on":
+		return true, isASCII(e.Value)
+	case "false", "no", "off":
+		return false, isASCII(e.Value)
+	case "":
+		return e.Bare, true
+	}
+	// Git reads a leading 0 as octal, and takes "08" for a string.
+	n, err := strconv.ParseInt(e.Value, 0, 32)
+	return n != 0, err == nil && n > -1<<31 && strings.Trim(e.Value, "+-0123456789") == ""
+}
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r > 0x7f })
+}
+
+// Append adds e to a configuration file, under a header of its own. The file
+// must be empty or end in a complete line.
+func Append(file []byte, e Entry) []byte {
+	if e.Section != "" || e.Scoped {
+		file = append(append(file, '['), e.Section...)
+		if e.Scoped {
+			file = appendQuoted(append(file, ' '), e.Subsection)
+		}
+		file = append(file, "]\n"...)
+	}
+	file = append(append(file, '\t'), e.Name...)
+	if !e.Bare {
+		file = appendQuoted(append(file, " = "...), e.Value)
+	}
+	return append(file, '\n')
+}
+
+func appendQuoted(b []byte, s string) []byte {
+	b = append(b, '"')
+	for _, c := range []byte(s) {
+		switch c {
+		case '"', '\\':
+			b = append(b, '\\', c)
+		case '\n':
+			b = append(b, `\n`...)
+		default:
+			b = append(b, c)
+		}
+	}
+	return append(b, '"')
+}

@@ -1,0 +1,85 @@
+package preflight
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+)
+
+var errProc = errors.New("it leads through /proc, so it means something else to git than to us")
+
+// A Route is the way that the kernel takes along a path.
+type Route struct {
+	End   string   // has no symbolic link in it, and may not exist
+	Steps []string // every name that was looked up, likewise
+	Links []string // those of them that are symbolic links
+}
+
+// Follow resolves path from dir, which must have no symbolic link in it. Where
+// a name is missing, it goes on as if that were a directory.
+func Follow(dir, path string) (Route, error) {
+	const maxLinks = 40 // as in the kernel
+	r := Route{End: dir}
+	if len(path) >= unix.PathMax {
+		return r, unix.ENAMETOOLONG
+	}
+	for path != "" {
+		if path[0] == '/' {
+			r.End = "/"
+		}
+		var name string
+		name, path, _ = strings.Cut(strings.TrimLeft(path, "/"), "/")
+		path = strings.TrimLeft(path, "/")
+		next := filepath.Join(r.End, name)
+		if name == "" || name == "." || name == ".." {
+			r.End = next
+			continue
+		}
+		if next == "/proc" {
+			return r, errProc
+		}
+		r.Steps = append(r.Steps, next)
+		switch target, err := os.Readlink(next); {
+		case err == nil && len(r.Links) == maxLinks:
+			return r, unix.ELOOP
+		case err == nil:
+			r.Links = append(r.Links, next)
+			path = target + "/" + path
+		case errors.Is(err, unix.EINVAL) || missing(err):
+			r.End = next
+		default:
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
+}
+
+func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
+
+func isDir(path string) bool {
+	var st unix.Stat_t
+	return unix.Stat(path, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+// read looks before it opens, because merely opening a device can act on it.
+func read(path string, limit int64) ([]byte, error) {
+	var st unix.Stat_t
+	err := unix.Stat(path, &st)
+	if err == nil && st.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = hostile.ErrNotRegular
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return hostile.ReadFile(path, limit)
+}
