@@ -1,0 +1,219 @@
+package egress
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+)
+
+// What a jail can make its supervisor hold.
+const (
+	maxClients    = 512 // for each listener; more wait in the kernel's queue
+	maxHeader     = 32 << 10
+	headerTimeout = 30 * time.Second
+	idleTimeout   = 90 * time.Second
+	// lastWords is how long Close lets what the jail has already sent drain.
+	lastWords = 100 * time.Millisecond
+)
+
+// Options configure a Proxy.
+type Options struct {
+	Policy   Policy
+	NextHop  NextHop
+	Log      *Log
+	Resolver *net.Resolver // nil for the host's
+	// Roots returns the authorities that may vouch for an HTTPS next hop.
+	// If it is nil, they are the system's.
+	Roots func() *x509.CertPool
+}
+
+// An Interceptor answers tunnels to some destinations itself.
+type Interceptor interface {
+	Intercepts(Target) bool
+	// Serve returns when it is done with conn, or conn is closed.
+	Serve(conn net.Conn, t Target)
+}
+
+// A Proxy serves one jail.
+type Proxy struct {
+	opts        Options
+	interceptor Interceptor
+	plain       func() http.Handler
+	pipes       chan struct{} // see burst
+	ctx         context.Context
+	cancel      context.CancelFunc
+
+	mu      sync.Mutex
+	open    map[io.Closer]struct{} // nil once closed
+	sending sync.WaitGroup         // connections on which the jail may have more to say
+	tunnels sync.WaitGroup
+}
+
+// New returns a proxy that does nothing until it is given a listener.
+func New(opts Options) *Proxy {
+	p := &Proxy{opts: opts, pipes: make(chan struct{}, maxPipes), open: map[io.Closer]struct{}{}}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.plain = sync.OnceValue(p.newForwarder)
+	return p
+}
+
+// Intercept hands i the tunnels that it claims, if the policy allows their
+// names. It must be called before Serve.
+func (p *Proxy) Intercept(i Interceptor) { p.interceptor = i }
+
+// Serve answers CONNECT and plain HTTP proxy requests on l until Close.
+func (p *Proxy) Serve(l net.Listener) {
+	server := &http.Server{
+		Handler:           http.HandlerFunc(p.answer),
+		MaxHeaderBytes:    maxHeader,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          log.New(io.Discard, "", 0), // standard error is the command's
+		BaseContext:       func(net.Listener) context.Context { return p.ctx },
+	}
+	go server.Serve(p.gate(l)) //nolint:errcheck // it ends when Close closes l
+}
+
+// Forward relays each connection on l to port of the host's loopback, until Close.
+func (p *Proxy) Forward(l net.Listener, port uint16) {
+	gate := p.gate(l)
+	go func() {
+		for {
+			c, err := gate.accept()
+			if err != nil {
+				return
+			}
+			go p.tunnel(c, Target{Name: "localhost", Port: port}, nil, func(error) {})
+		}
+	}()
+}
+
+// Close ends every connection and completes the log. No peer can hold it up.
+func (p *Proxy) Close() error {
+	p.mu.Lock()
+	open := slices.Collect(maps.Keys(p.open))
+	p.open = nil
+	p.mu.Unlock()
+
+	if slices.ContainsFunc(open, func(c io.Closer) bool { _, ok := c.(*client); return ok }) {
+		drained := make(chan struct{})
+		go func() { p.sending.Wait(); close(drained) }()
+		select {
+		case <-drained:
+		case <-time.After(lastWords):
+		}
+	}
+	p.cancel()
+	for _, c := range open {
+		if r, ok := c.(*remote); ok {
+			hangUp(r.Conn) // its tunnel has yet to count the last bytes
+		} else {
+			c.Close()
+		}
+	}
+	p.tunnels.Wait()
+	for _, c := range open {
+		c.Close()
+	}
+	return p.opts.Log.close()
+}
+
+// adopt has Close close c, and counts c in groups, unless it is too late.
+func (p *Proxy) adopt(c io.Closer, groups ...*sync.WaitGroup) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open == nil {
+		return false
+	}
+	p.open[c] = struct{}{}
+	for _, g := range groups {
+		g.Add(1)
+	}
+	return true
+}
+
+func (p *Proxy) forget(c io.Closer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, c)
+}
+
+func (p *Proxy) roots() *x509.CertPool {
+	if p.opts.Roots == nil {
+		return nil
+	}
+	return p.opts.Roots()
+}
+
+func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodConnect {
+		p.plain().ServeHTTP(w, r)
+		return
+	}
+	t, err := ParseTarget(r.RequestURI, 443)
+	if err != nil {
+		http.Error(w, "swarph-jail: cannot connect: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	early, _ := buffered.Peek(buffered.Reader.Buffered())
+	p.tunnel(conn.(*client), t, early, func(err error) {
+		if err == nil {
+			io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n") //nolint:errcheck // the relay finds out
+			return
+		}
+		// Few clients show the body of a failed CONNECT; more show its status line.
+		status, text := Explanation(t, err)
+		fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
+			status, text, len(text)+1)
+	})
+}
+
+// tunnel connects c to t, tells it how that went, and relays early and then
+// the rest.
+func (p *Proxy) tunnel(c *client, t Target, early []byte, tell func(error)) {
+	defer c.Close()
+	if !p.adopt(c, &p.tunnels) {
+		return
+	}
+	defer p.tunnels.Done()
+	if p.interceptor != nil && p.interceptor.Intercepts(t) && p.opts.Policy.judgeName(t).Allowed {
+		tell(nil)
+		p.interceptor.Serve(prefixed{c, &early}, t)
+		return
+	}
+	far, err := p.dial(p.ctx, t, "https")
+	if tell(err); err != nil {
+		return
+	}
+	defer far.Close()
+	if len(early) > 0 {
+		if _, err := far.Write(early); err != nil {
+			return
+		}
+	}
+	p.relay(c, far)
+}
+
+// Explanation returns the HTTP status, and one line for the jail, for a
+// failure to reach t.
+func Explanation(t Target, err error) (status int, text string) {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return http.StatusForbidden, "swarph-jail: " + refusal.Error()
+	}
+	return http.StatusBadGateway, fmt.Sprintf("swarph-jail: cannot reach %s: %s", t, hostile.Escape(err.Error()))
+}
