@@ -45,8 +45,40 @@ func vantage() (Host, error) {
 
 // Probe asks the kernel whether r's jail lives. Dead means that no jailed
 // process can ever run again. A stopped jail is alive, and so is one that its
-// supervisor is still building.
+// supervisor is still building. Probe brings the record of a dead run up to date.
 func (r *Record) Probe() Answer {
+	answer := r.probe()
+	if answer.State != Dead || r.End != nil {
+		return answer
+	}
+	// The jail may have been built, or its end recorded, since r was read. The
+	// pulse comes first because a sweep writes its time before removing it.
+	pulse := r.lastPulse()
+	if fresh := r.registry.read(r.ID); fresh != nil {
+		*r = *fresh
+	}
+	if r.End == nil && pulse.After(r.Began) {
+		r.Seen = pulse
+	}
+	return r.probe()
+}
+
+// Ended returns when a run that Probe found dead ended. If its supervisor was
+// killed, that is the last moment at which it is known to have lived; if its
+// supervisor has yet to record the end, it is now.
+func (r *Record) Ended() time.Time {
+	switch {
+	case r.End != nil:
+		return r.End.At
+	case r.ProbeSupervisor() != Dead:
+		return time.Now().UTC()
+	case r.Seen.IsZero():
+		return r.Began
+	}
+	return r.Seen
+}
+
+func (r *Record) probe() Answer {
 	if answer, ok := r.fromAfar(); ok {
 		return answer
 	}

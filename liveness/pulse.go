@@ -71,26 +71,11 @@ func (p *pulse) stop() {
 	close(p.done)
 }
 
-// Ended returns when r, a run that has been found dead, ended. If its
-// supervisor was killed, that is the last moment at which it is known to have
-// lived; if its supervisor is still clearing up, it is now.
-func (g Registry) Ended(r *Record) time.Time {
-	if r.End == nil && r.ProbeSupervisor() != Dead {
-		return time.Now()
+// lastPulse returns the zero time if r has no pulse.
+func (r *Record) lastPulse() time.Time {
+	info, err := os.Lstat(r.registry.Path(r.ID, pulseFile))
+	if err != nil {
+		return time.Time{}
 	}
-	if r.End == nil && r.Seen.IsZero() {
-		if info, err := os.Lstat(g.Path(r.ID, pulseFile)); err == nil && info.ModTime().After(r.Began) {
-			return info.ModTime().UTC()
-		}
-		if fresh := g.read(r.ID); fresh != nil { // whoever removed the pulse wrote the time first
-			r = fresh
-		}
-	}
-	switch {
-	case r.End != nil:
-		return r.End.At
-	case !r.Seen.IsZero():
-		return r.Seen
-	}
-	return r.Began
+	return info.ModTime().UTC()
 }

@@ -43,6 +43,8 @@ type Record struct {
 
 	// Unreadable says why nothing but the ID is known, if that is so.
 	Unreadable error `json:"-"`
+
+	registry Registry // where it was read
 }
 
 // End is how a run ended.

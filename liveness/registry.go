@@ -45,6 +45,12 @@ const maxRecord = 4 << 20
 // ErrNoRun is wrapped by the error for an id or name that has no record.
 var ErrNoRun = errors.New("no record of a run")
 
+// Check fails unless a run was once recorded here.
+func (g Registry) Check() error {
+	_, err := os.Stat(g.runs)
+	return err
+}
+
 // Path returns where the run with that id keeps a file. Its directory exists
 // once Begin has returned. It may be too long for a socket address.
 func (g Registry) Path(id string, kind Kind) string {
@@ -55,11 +61,11 @@ func (g Registry) Path(id string, kind Kind) string {
 func (g Registry) Find(run string) (*Record, error) {
 	id := run
 	if CheckName(run) == nil {
-		holder, err := hostile.ReadFile(g.namePath(run), idLength)
+		holder, err := readShort(g.namePath(run))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		id = string(holder)
+		id = holder[:min(len(holder), idLength)]
 	}
 	if r := g.read(id); r != nil {
 		return r, nil
@@ -69,10 +75,15 @@ func (g Registry) Find(run string) (*Record, error) {
 
 // List returns every record, oldest first.
 func (g Registry) List() ([]*Record, error) {
+	return g.ListExcept(nil)
+}
+
+// ListExcept is List without the records whose ids are known.
+func (g Registry) ListExcept(known map[string]bool) ([]*Record, error) {
 	files, err := g.files()
 	var records []*Record
 	for _, f := range files {
-		if f.kind != recordFile {
+		if f.kind != recordFile || known[f.id] {
 			continue
 		}
 		if r := g.read(f.id); r != nil {
@@ -104,7 +115,7 @@ func (g Registry) read(id string) *Record {
 	case err != nil:
 		return &Record{ID: id, Began: timeOf(id), Unreadable: err}
 	}
-	r.ID = id // paths are made from it
+	r.ID, r.registry = id, g
 	return &r
 }
 

@@ -85,11 +85,10 @@ func (g Registry) sweepRun(id string, kinds []Kind, now time.Time, surplus bool,
 		swept.Leftovers += len(kinds)
 		return g.remove(id, kinds)
 	}
-	if r.Probe().State != Dead || r.End == nil && r.ProbeSupervisor() != Dead {
+	if r.End == nil && r.ProbeSupervisor() != Dead || r.Probe().State != Dead {
 		return nil
 	}
-	ended := g.Ended(r)
-	if due(r, now.Sub(ended), surplus) {
+	if due(r, now.Sub(r.Ended()), surplus) {
 		swept.Records++
 		err := g.remove(id, kinds)
 		g.dropName(r.Name)
@@ -98,7 +97,7 @@ func (g Registry) sweepRun(id string, kinds []Kind, now time.Time, surplus bool,
 
 	kinds = slices.DeleteFunc(kinds, func(k Kind) bool { return k != Socket && k != pulseFile })
 	if slices.Contains(kinds, pulseFile) {
-		if err := g.noteSeen(id, ended); err != nil {
+		if err := g.rewrite(r); err != nil {
 			return err
 		}
 	}
@@ -117,18 +116,13 @@ func due(r *Record, deadFor time.Duration, surplus bool) bool {
 	return deadFor > settle
 }
 
-// noteSeen moves a pulse's time into the record, whose writer is dead.
-func (g Registry) noteSeen(id string, seen time.Time) error {
-	r := g.read(id)
-	if r == nil || r.Unreadable != nil || r.End != nil {
-		return nil
-	}
-	r.Seen = seen
+// rewrite saves what Probe added to a record whose writer is dead.
+func (g Registry) rewrite(r *Record) error {
 	line, err := encode(r)
 	if err != nil {
 		return err
 	}
-	return store.Replace(g.Path(id, recordFile), line, 0o600)
+	return store.Replace(g.Path(r.ID, recordFile), line, 0o600)
 }
 
 func (g Registry) remove(id string, kinds []Kind) error {

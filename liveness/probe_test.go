@@ -1,0 +1,137 @@
+package liveness
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestARunLivesUntilItEnds(t *testing.T) {
+	state := t.TempDir()
+	s := start(t, state, "w")
+	early := find(t, state, "w")
+	expect(t, early, Alive)
+	s.finish()
+	expect(t, early, Dead)
+	if early.End == nil || early.ProbeLauncher() != Alive || early.Launcher.PID != os.Getpid() {
+		t.Errorf("want the end, and this test as a live launcher: %+v", early)
+	}
+}
+
+func TestStoppedIsAliveAndAZombieIsDead(t *testing.T) {
+	state := t.TempDir()
+	s := start(t, state, "")
+	r := find(t, state, s.id)
+	for _, pid := range []int{s.Process.Pid, r.Jail.PID} {
+		must(t, syscall.Kill(pid, syscall.SIGSTOP))
+		awaitStatus(t, pid, "T")
+	}
+	expect(t, r, Alive)
+	must(t, syscall.Kill(r.Jail.PID, syscall.SIGKILL))
+	awaitStatus(t, r.Jail.PID, "Z")
+	expect(t, r, Dead)
+}
+
+func TestTheEndOfAKilledRunIsKnown(t *testing.T) {
+	state := t.TempDir()
+	s := start(t, state, "w")
+	// Each signal cuts the pulse's write short, and it must block again.
+	must(t, s.Process.Signal(syscall.SIGSTOP))
+	awaitStatus(t, s.Process.Pid, "T")
+	must(t, s.Process.Signal(syscall.SIGCONT))
+	time.Sleep(300 * time.Millisecond)
+	lived := time.Now()
+	time.Sleep(50 * time.Millisecond) // file times move in ticks
+	s.kill()
+	died := time.Now()
+	time.Sleep(50 * time.Millisecond)
+
+	for _, when := range []string{"before a sweep", "after it"} {
+		r := find(t, state, "w")
+		expect(t, r, Dead)
+		if ended := r.Ended(); r.End != nil || ended.Before(lived) || ended.After(died) {
+			t.Errorf("%s: ended %v, want between %v and %v", when, ended, lived, died)
+		}
+		_, err := At(state).Sweep(time.Now())
+		must(t, err)
+	}
+	if left, _ := At(state).files(); len(left) != 1 {
+		t.Errorf("the sweep left %v", left)
+	}
+}
+
+func TestWhatARecordSaysIsChecked(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*Record)
+		want   State
+	}{
+		"untouched":              {func(*Record) {}, Alive},
+		"an end is no proof":     {func(r *Record) { r.End = &End{} }, Alive},
+		"PID reused":             {func(r *Record) { r.Jail.Start-- }, Dead},
+		"PID reused in one tick": {func(r *Record) { r.Jail.Inode++ }, Dead},
+		"still being built":      {func(r *Record) { r.Jail = Process{} }, Alive},
+		"reboot":                 {func(r *Record) { r.Host.Boot = "x" }, Dead},
+		"host renamed":           {func(r *Record) { r.Host.Name = "x" }, Alive},
+		"another host":           {func(r *Record) { r.Host.Boot, r.Host.Machine = "x", "x" }, Unknown},
+		"a clone of this host":   {func(r *Record) { r.Host.Boot, r.Host.Name = "x", "x" }, Unknown},
+		"another PID namespace":  {func(r *Record) { r.Host.PIDNS++ }, Unknown},
+		"another time namespace": {func(r *Record) { r.Host.TimeNS++ }, Unknown},
+		"a later format":         {func(r *Record) { r.Version++ }, Unknown},
+		"no process":             {func(r *Record) { r.Supervisor = Process{} }, Unknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			state := t.TempDir()
+			start(t, state, "w")
+			expect(t, edit(t, state, "w", c.change), c.want)
+		})
+	}
+}
+
+func TestStopKillsWhatIgnoresTheRequest(t *testing.T) {
+	state := t.TempDir()
+	s := start(t, state, "w")
+	must(t, s.Process.Signal(syscall.SIGSTOP))
+	r := find(t, state, "w")
+	must(t, At(state).Stop(r, 10*time.Millisecond, func() error { return nil }))
+	if expect(t, r, Dead); r.End == nil {
+		t.Error("the stopped supervisor was not left to record the end")
+	}
+}
+
+func TestStopSparesAStranger(t *testing.T) {
+	stranger := exec.Command("sleep", "600")
+	must(t, stranger.Start())
+	t.Cleanup(func() { _ = stranger.Process.Kill(); _ = stranger.Wait() })
+	identity, err := identify(stranger.Process.Pid)
+	must(t, err)
+
+	state := t.TempDir()
+	start(t, state, "w").kill()
+	refuse := func() error { return errors.New("no socket") }
+	r := edit(t, state, "w", func(r *Record) { r.Jail = identity; r.Jail.Start-- })
+	must(t, At(state).Stop(r, 0, refuse))
+	r = edit(t, state, "w", func(r *Record) { r.Jail = identity; r.Host.PIDNS++ })
+	if err := At(state).Stop(r, 0, refuse); err == nil {
+		t.Error("an unknown run was reported stopped")
+	}
+	if identity.state() != Alive {
+		t.Error("the stranger was killed")
+	}
+}
+
+func FuzzParseStat(f *testing.F) {
+	f.Add("cat")
+	f.Add("a) Z 1 2 (\n")
+	f.Fuzz(func(t *testing.T, name string) {
+		_, _ = parseStat(name)
+		line := "7 (" + name + ") S 1 7 7 0 -1 4194308" + strings.Repeat(" 0", 12) + " 991 0 0"
+		if got, err := parseStat(line); err != nil || got != (stat{start: 991, exiting: true}) {
+			t.Errorf("%q gives %+v, %v", line, got, err)
+		}
+	})
+}
