@@ -1,0 +1,141 @@
+package reclaim
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+)
+
+// Policy is how long to wait where no probe can decide.
+type Policy struct {
+	OlderThan    time.Duration
+	HealthWindow time.Duration
+	// PresumeDead takes a claimer that never gave a sign of life for a dead one.
+	PresumeDead bool
+}
+
+// A jail is a run, as probed.
+type jail struct {
+	label string
+	liveness.Answer
+	began    time.Time
+	ended    time.Time      // zero if it is not known to have ended
+	launcher liveness.State // known only for a dead jail
+}
+
+// A peer is a claimer's signs of life, as stored. An empty one was never given.
+type peer struct{ lastHealth, lastSeen string }
+
+// evidence is everything that bears on one claim.
+type evidence struct {
+	claiming []*jail // started with --claim for this row
+	named    []*jail // having the claimer's name
+	peer     peer
+	blind    bool // some record cannot be read, and might be of either kind
+}
+
+// judge decides what becomes of c.
+func (p Policy) judge(c Claim, e evidence, now time.Time) (Verdict, string) {
+	made, err := parseStamp(c.ClaimedAt)
+	if err != nil {
+		return Unknown, "claimed_at: " + err.Error()
+	}
+	verdict, reason := p.byJails(holders(made, e), now)
+	if verdict == "" {
+		verdict, reason = p.byAge(made, e.peer, now)
+	}
+	switch {
+	case verdict != Reclaim:
+	case e.blind:
+		return Unknown, "a run whose record cannot be read may hold it"
+	case c.MaxAttempts != nil && c.Attempts >= *c.MaxAttempts:
+		return Fail, fmt.Sprintf("%s; that was attempt %d of %d", reason, c.Attempts, *c.MaxAttempts)
+	}
+	return verdict, reason
+}
+
+// holders picks the jails that hold or held a claim. Where a coarse timestamp
+// leaves that in doubt, a jail that may live counts and a dead one does not.
+func holders(made stamp, e evidence) []*jail {
+	var found []*jail
+	consider := func(j *jail, from time.Time) {
+		certainly := !made.earliest.Before(from) && !made.latest.After(j.ended)
+		possibly := !made.latest.Before(from) && (j.ended.IsZero() || !made.earliest.After(j.ended))
+		if certainly || possibly && j.State != liveness.Dead {
+			found = append(found, j)
+		}
+	}
+	for _, j := range e.claiming {
+		consider(j, time.Time{})
+	}
+	for _, j := range e.named {
+		consider(j, j.began)
+	}
+	return found
+}
+
+// byJails gives no verdict if there are no holders.
+func (p Policy) byJails(holders []*jail, now time.Time) (Verdict, string) {
+	var unknown, last *jail
+	launcher := false
+	for _, j := range holders {
+		switch j.State {
+		case liveness.Alive:
+			return Keep, "run " + j.label + " is alive"
+		case liveness.Unknown:
+			unknown = j
+		case liveness.Dead:
+			launcher = launcher || j.launcher != liveness.Dead
+			if last == nil || j.ended.After(last.ended) {
+				last = j
+			}
+		}
+	}
+	switch {
+	case unknown != nil:
+		return Unknown, "run " + unknown.label + " may be alive: " + unknown.Why
+	case last == nil:
+		return "", ""
+	case !launcher:
+		return Reclaim, "run " + last.label + " and its launcher are dead"
+	}
+	ended := "run " + last.label + " ended " + ago(now, last.ended)
+	if now.Sub(last.ended) <= p.OlderThan {
+		return Keep, ended + ", and its launcher may still finish the task"
+	}
+	return Reclaim, ended + ", and its launcher has not finished the task"
+}
+
+func (p Policy) byAge(made stamp, claimer peer, now time.Time) (Verdict, string) {
+	claimed := "claimed " + ago(now, made.earliest)
+	if now.Sub(made.latest) <= p.OlderThan {
+		return Keep, claimed
+	}
+	var last time.Time
+	for _, sign := range [...]struct{ column, text string }{{"last_health", claimer.lastHealth}, {"last_seen", claimer.lastSeen}} {
+		if sign.text == "" {
+			continue
+		}
+		at, err := parseStamp(sign.text)
+		if err != nil {
+			return Unknown, "the claimer's " + sign.column + ": " + err.Error()
+		}
+		if at.latest.After(last) {
+			last = at.latest
+		}
+	}
+	switch {
+	case last.IsZero() && p.PresumeDead:
+		return Reclaim, claimed + " by one that never gave a sign of life, and is presumed dead"
+	case last.IsZero():
+		return Unknown, claimed + " by one that never gave a sign of life (--presume-dead frees it)"
+	case now.Sub(last) <= p.HealthWindow:
+		return Keep, claimed + ", and its peer was heard from " + ago(now, last)
+	}
+	return Reclaim, claimed + ", and its peer went silent " + ago(now, last)
+}
+
+func ago(now, then time.Time) string {
+	return max(now.Sub(then), 0).Round(time.Second).String() + " ago"
+}

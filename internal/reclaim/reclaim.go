@@ -1,0 +1,101 @@
+// Package reclaim gives the tasks of dead workers back to the gateway's queue.
+//
+//	report, err := reclaim.Run(reclaim.Config{
+//		DB:     "mesh.db",
+//		States: []string{stateDir},
+//		Policy: reclaim.Policy{OlderThan: 30 * time.Minute, HealthWindow: 10 * time.Minute},
+//	})
+//
+// It works on the gateway's SQLite file while the gateway uses it. It sees only
+// the jails that are recorded in States: any other worker is judged by its age
+// and by its peer's last sign of life.
+package reclaim
+
+import (
+	"slices"
+	"time"
+)
+
+// Config says what to reclaim.
+type Config struct {
+	DB     string
+	States []string // folders of run records
+	DryRun bool
+	Policy
+}
+
+// A Report is what one pass found and did.
+type Report struct {
+	DryRun   bool     `json:"dry_run"`
+	Claims   []Ruling `json:"claims"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A Ruling is the verdict on one claim.
+type Ruling struct {
+	Claim
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason"`
+}
+
+// A Verdict says what becomes of a claim.
+type Verdict string
+
+// The verdicts.
+const (
+	Keep    Verdict = "keep"    // its worker lives, or has time left
+	Unknown Verdict = "unknown" // it stays, for want of evidence
+	Reclaim Verdict = "reclaim" // it goes back to pending
+	Fail    Verdict = "fail"    // its worker is dead, and it has no attempt left
+)
+
+func (r Ruling) frees() bool { return r.Verdict == Reclaim || r.Verdict == Fail }
+
+// Run judges every claim, and frees those of dead workers.
+func Run(cfg Config) (Report, error) {
+	db, err := open(cfg.DB, cfg.DryRun)
+	if err != nil {
+		return Report{}, err
+	}
+	defer db.close()
+
+	// Claims are read before records, so that a jail which holds one is seen.
+	claims, err := db.claims()
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{DryRun: cfg.DryRun, Claims: make([]Ruling, len(claims))}
+	jails := newSurvey(cfg.States)
+	judgeAll := func() error {
+		peers, err := db.peers()
+		if err != nil {
+			return err
+		}
+		if err := jails.update(); err != nil {
+			return err
+		}
+		now := time.Now()
+		for i, c := range claims {
+			verdict, reason := cfg.judge(c, jails.evidence(c, peers), now)
+			report.Claims[i] = Ruling{c, verdict, reason}
+		}
+		return nil
+	}
+
+	// Most passes free nothing, and never make the gateway wait.
+	err = judgeAll()
+	if err == nil && !cfg.DryRun && slices.ContainsFunc(report.Claims, Ruling.frees) {
+		err = db.transact(func() error {
+			// The wait for the lock may have been long enough for a jail to start.
+			if err := judgeAll(); err != nil {
+				return err
+			}
+			return db.free(report.Claims)
+		})
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	report.Warnings = slices.Concat(db.skipped, jails.unreadable)
+	return report, nil
+}

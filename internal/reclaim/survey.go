@@ -1,0 +1,90 @@
+package reclaim
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+)
+
+// A survey indexes the runs that could hold a claim.
+type survey struct {
+	known      map[liveness.Registry]map[string]bool
+	byClaim    map[liveness.Claim][]*jail
+	byName     map[string][]*jail
+	unreadable []string
+}
+
+func newSurvey(states []string) *survey {
+	s := &survey{
+		known:   map[liveness.Registry]map[string]bool{},
+		byClaim: map[liveness.Claim][]*jail{},
+		byName:  map[string][]*jail{},
+	}
+	for _, dir := range states {
+		s.known[liveness.At(dir)] = map[string]bool{}
+	}
+	return s
+}
+
+// update adds the runs that have begun since it was last called. An earlier
+// answer is never unsafe to keep, since the dead stay dead.
+func (s *survey) update() error {
+	for registry, known := range s.known {
+		records, err := registry.ListExcept(known)
+		if err != nil {
+			return fmt.Errorf("cannot read the run records: %w", err)
+		}
+		for _, r := range records {
+			known[r.ID] = true
+			s.add(r)
+		}
+	}
+	return nil
+}
+
+func (s *survey) add(r *liveness.Record) {
+	if r.Unreadable != nil {
+		s.unreadable = append(s.unreadable, "nothing is freed until this record is mended or removed: "+r.Unreadable.Error())
+		return
+	}
+	if r.Name == "" && len(r.Claims) == 0 {
+		return
+	}
+	j := &jail{label: r.Label(), Answer: r.Probe(), began: r.Began}
+	switch {
+	case j.State == liveness.Dead:
+		j.ended, j.launcher = r.Ended(), r.ProbeLauncher()
+		if r.End == nil && r.ProbeSupervisor() != liveness.Dead {
+			j.launcher = liveness.Alive // the guard is still at work
+		}
+	case j.State == liveness.Unknown && r.End != nil:
+		j.ended = r.End.At
+	}
+	if r.Name != "" {
+		s.byName[r.Name] = append(s.byName[r.Name], j)
+	}
+	for _, c := range r.Claims {
+		c = canonical(c)
+		s.byClaim[c] = append(s.byClaim[c], j)
+	}
+}
+
+func (s *survey) evidence(c Claim, peers map[string]peer) evidence {
+	return evidence{
+		claiming: s.byClaim[canonical(liveness.Claim{Table: c.Table, Key: c.Key})],
+		named:    s.byName[c.ClaimedBy],
+		peer:     peers[c.ClaimedBy],
+		blind:    len(s.unreadable) > 0,
+	}
+}
+
+// canonical makes the id 007 the id 7, as SQLite does.
+func canonical(c liveness.Claim) liveness.Claim {
+	if t := findTable(c.Table); t != nil && t.key == "id" {
+		if n, err := strconv.ParseInt(c.Key, 10, 64); err == nil {
+			c.Key = strconv.FormatInt(n, 10)
+		}
+	}
+	return c
+}
