@@ -1,0 +1,118 @@
+// Package cache lets builds in a jail be as fast as outside: it keeps caches
+// between runs, and carries the operator's choice of package mirrors over.
+//
+//	c := cache.ForProject(state, "/src/app/.git")
+//	held, err := c.Hold()
+//	defer held.Close()
+//	// bind c.Data() at dir, and set cache.Environ(dir)
+//
+// A cache is as trustworthy as the least trusted jail that has had it, which
+// is why no tool of the host's is ever pointed at one.
+package cache
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+)
+
+// A cache is the directory <state>/caches/v1/<key>. The format's version is in
+// the path, so that a launch need not read it.
+const (
+	folder   = "caches/v1"
+	dataDir  = "data" // all that a jail sees
+	lockFile = "lock" // says whose cache it is; its time is that of the last use
+)
+
+// A Cache is one set of build caches. It may not exist yet.
+type Cache struct{ dir, owner string }
+
+// ForProject returns the cache of the repository or workspace at path.
+func ForProject(state, path string) Cache {
+	sum := sha256.Sum256([]byte(path))
+	return Cache{filepath.Join(state, folder, hex.EncodeToString(sum[:16])), path}
+}
+
+// Named returns the cache that --cache NAME selects.
+func Named(state, name string) (Cache, error) {
+	if err := liveness.CheckName(name); err != nil {
+		return Cache{}, hint.With(fmt.Errorf("%.140q cannot name a cache", name), hint.Of(err))
+	}
+	return Cache{filepath.Join(state, folder, "named-"+name), "--cache " + name}, nil
+}
+
+// Data is the directory that a jail is given.
+func (c Cache) Data() string { return filepath.Join(c.dir, dataDir) }
+
+// Environ points each tool into a cache that the jail sees at dir. They all
+// make their directories, and lock them against parallel jails, themselves.
+func Environ(dir string) []string {
+	return []string{
+		"GOCACHE=" + dir + "/go-build",
+		"GOMODCACHE=" + dir + "/go-mod",
+		"npm_config_cache=" + dir + "/npm",
+		"PIP_CACHE_DIR=" + dir + "/pip",
+		"UV_CACHE_DIR=" + dir + "/uv",
+		"CARGO_HOME=" + dir + "/cargo",
+	}
+}
+
+// Hold makes the cache if need be, and keeps Age from removing it until the
+// result is closed. Any number of runs may hold it.
+func (c Cache) Hold() (held io.Closer, err error) {
+	for range 3 { // Age may remove it before it is locked
+		if held, err = c.hold(); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("cannot use the build cache: %w", err), "make "+c.dir+" writable, or pass --cache none")
+	}
+	return held, nil
+}
+
+func (c Cache) hold() (io.Closer, error) {
+	path := filepath.Join(c.dir, lockFile)
+	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(c.dir, 0o700); err == nil {
+			f, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.claim(f); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (c Cache) claim(lock *os.File) error {
+	var st unix.Stat_t
+	fd := int(lock.Fd())
+	if err := errors.Join(unix.Flock(fd, unix.LOCK_SH), unix.Fstat(fd, &st)); err != nil {
+		return &fs.PathError{Op: "lock", Path: lock.Name(), Err: err}
+	}
+	if st.Nlink == 0 {
+		return fs.ErrNotExist
+	}
+	if _, err := lock.WriteString(c.owner + "\n"); err != nil {
+		return err
+	}
+	if err := os.Mkdir(c.Data(), 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package cache
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// cargoConfig is all of cargo's settings that a jail gets.
+type cargoConfig struct {
+	Source     map[string]cargoSource   `toml:"source,omitempty"`
+	Registries map[string]cargoRegistry `toml:"registries,omitempty"`
+}
+
+type cargoSource struct {
+	Registry    string `toml:"registry,omitempty"`
+	ReplaceWith string `toml:"replace-with,omitempty"`
+}
+
+type cargoRegistry struct {
+	Index string `toml:"index"`
+}
+
+func (m *Mirrors) readCargo(op Operator) {
+	home := op.path("CARGO_HOME", op.Home+"/.cargo")
+	text := cmp.Or(readText(home+"/config"), readText(home+"/config.toml"))
+	var config cargoConfig
+	if !strings.Contains(text, "://") || toml.Unmarshal([]byte(text), &config) != nil {
+		return
+	}
+	kept := cargoConfig{map[string]cargoSource{}, map[string]cargoRegistry{}}
+	for _, name := range sortedKeys(config.Registries) {
+		if index := m.keepIndex(config.Registries[name].Index); index != "" {
+			kept.Registries[name] = cargoRegistry{index}
+		}
+	}
+	for _, name := range sortedKeys(config.Source) {
+		if index := m.keepIndex(config.Source[name].Registry); index != "" {
+			kept.Source[name] = cargoSource{Registry: index}
+		}
+	}
+	// A replacement by a directory, which the jail does not see, is left out.
+	for name, source := range config.Source {
+		with := source.ReplaceWith
+		if kept.Source[with].Registry+kept.Registries[with].Index != "" && (name == "crates-io" || kept.Source[name].Registry != "") {
+			kept.Source[name] = cargoSource{kept.Source[name].Registry, with}
+		}
+	}
+	m.Cargo, _ = toml.Marshal(kept) // maps of strings always encode
+}
+
+func (m *Mirrors) keepIndex(index string) string {
+	address, sparse := strings.CutPrefix(index, "sparse+")
+	if address = m.keep(address); sparse && address != "" {
+		return "sparse+" + address
+	}
+	return address
+}
