@@ -3,26 +3,18 @@ package egress
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
-	"log"
 	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 )
 
-// What a jail can make its supervisor hold.
 const (
-	maxClients    = 512 // for each listener; more wait in the kernel's queue
-	maxHeader     = 32 << 10
-	headerTimeout = 30 * time.Second
-	idleTimeout   = 90 * time.Second
+	maxClients = 512 // for each listener; more wait in the kernel's queue
 	// lastWords is how long Close lets what the jail has already sent drain.
 	lastWords = 100 * time.Millisecond
 )
@@ -41,15 +33,15 @@ type Options struct {
 // An Interceptor answers tunnels to some destinations itself.
 type Interceptor interface {
 	Intercepts(Target) bool
-	// Serve returns when it is done with conn, or conn is closed.
-	Serve(conn net.Conn, t Target)
+	// Serve returns when it is done with conn, or ctx is done.
+	Serve(ctx context.Context, conn net.Conn)
 }
 
 // A Proxy serves one jail.
 type Proxy struct {
 	opts        Options
 	interceptor Interceptor
-	plain       func() http.Handler
+	plain       *http.Transport
 	pipes       chan struct{} // see burst
 	ctx         context.Context
 	cancel      context.CancelFunc
@@ -64,7 +56,9 @@ type Proxy struct {
 func New(opts Options) *Proxy {
 	p := &Proxy{opts: opts, pipes: make(chan struct{}, maxPipes), open: map[io.Closer]struct{}{}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.plain = sync.OnceValue(p.newForwarder)
+	p.plain = NewTransport(func(ctx context.Context, _, address string) (net.Conn, error) {
+		return p.dialAddress(ctx, address, "http")
+	})
 	return p
 }
 
@@ -74,15 +68,7 @@ func (p *Proxy) Intercept(i Interceptor) { p.interceptor = i }
 
 // Serve answers CONNECT and plain HTTP proxy requests on l until Close.
 func (p *Proxy) Serve(l net.Listener) {
-	server := &http.Server{
-		Handler:           http.HandlerFunc(p.answer),
-		MaxHeaderBytes:    maxHeader,
-		ReadHeaderTimeout: headerTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          log.New(io.Discard, "", 0), // standard error is the command's
-		BaseContext:       func(net.Listener) context.Context { return p.ctx },
-	}
-	go server.Serve(p.gate(l)) //nolint:errcheck // it ends when Close closes l
+	go NewServer(p.ctx, http.HandlerFunc(p.answer)).Serve(p.gate(l)) //nolint:errcheck // it ends when Close closes l
 }
 
 // Forward relays each connection on l to port of the host's loopback, until Close.
@@ -158,7 +144,7 @@ func (p *Proxy) roots() *x509.CertPool {
 
 func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodConnect {
-		p.plain().ServeHTTP(w, r)
+		p.forward(w, r)
 		return
 	}
 	t, err := ParseTarget(r.RequestURI, 443)
@@ -177,7 +163,7 @@ func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		// Few clients show the body of a failed CONNECT; more show its status line.
-		status, text := Explanation(t, err)
+		status, text := explanation(t, err)
 		fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
 			status, text, len(text)+1)
 	})
@@ -193,7 +179,7 @@ func (p *Proxy) tunnel(c *client, t Target, early []byte, tell func(error)) {
 	defer p.tunnels.Done()
 	if p.interceptor != nil && p.interceptor.Intercepts(t) && p.opts.Policy.judgeName(t).Allowed {
 		tell(nil)
-		p.interceptor.Serve(prefixed{c, &early}, t)
+		p.interceptor.Serve(p.ctx, prefixed{c, &early})
 		return
 	}
 	far, err := p.dial(p.ctx, t, "https")
@@ -207,13 +193,4 @@ func (p *Proxy) tunnel(c *client, t Target, early []byte, tell func(error)) {
 		}
 	}
 	p.relay(c, far)
-}
-
-// Explanation returns the HTTP status, and one line for the jail, for a
-// failure to reach t.
-func Explanation(t Target, err error) (status int, text string) {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return http.StatusForbidden, "swarph-jail: " + refusal.Error()
-	}
-	return http.StatusBadGateway, fmt.Sprintf("swarph-jail: cannot reach %s: %s", t, hostile.Escape(err.Error()))
 }
