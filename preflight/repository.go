@@ -2,7 +2,7 @@ package preflight
 
 import (
 	"errors"
-	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +14,8 @@ import (
 
 // ErrNoRepository is what Discover returns for a directory outside any repository.
 var ErrNoRepository = errors.New("not in a git repository")
+
+var errEmpty = errors.New("it is empty")
 
 // A Repository is where git keeps one checkout. Its paths are absolute and
 // have no symbolic link in them.
@@ -87,19 +89,22 @@ func (r Repository) valid() bool {
 		unix.Access(r.CommonDir+"/objects", unix.X_OK) == nil && unix.Access(r.CommonDir+"/refs", unix.X_OK) == nil
 }
 
-// checkoutAt follows dir/.git, be it a directory, a link or a file.
-func checkoutAt(dir string) (Repository, error) {
-	route, err := Follow(dir, ".git")
-	gitDir := route.End
-	if err == nil && !isDir(gitDir) {
-		gitDir, err = readPointer(dir, ".git", "gitdir: ")
+func checkoutAt(dir string) (r Repository, err error) {
+	gitDir, err := gitDirOf(dir)
+	if err == nil {
+		r, err = repositoryAt(gitDir)
 	}
-	if err != nil {
-		return Repository{WorkTree: dir}, err
-	}
-	r, err := repositoryAt(gitDir)
 	r.WorkTree = dir
 	return r, err
+}
+
+// gitDirOf follows dir/.git, be it a directory, a link or a file.
+func gitDirOf(dir string) (string, error) {
+	route, err := Follow(dir, ".git")
+	if err != nil || isDir(route.End) {
+		return route.End, err
+	}
+	return readPointer(dir, ".git", "gitdir: ")
 }
 
 func repositoryAt(gitDir string) (Repository, error) {
@@ -117,13 +122,16 @@ func readPointer(dir, name, prefix string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if len(data) == 0 {
+		return "", &fs.PathError{Op: "read", Path: file, Err: errEmpty}
+	}
 	path, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
 	if !ok || path == "" || strings.Contains(path, "\x00") {
-		return "", fmt.Errorf("%s does not name a directory", file)
+		return "", &fs.PathError{Op: "read", Path: file, Err: errors.New("it does not name a directory")}
 	}
 	route, err := Follow(dir, path)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", file, err)
+		return "", &fs.PathError{Op: "follow", Path: file, Err: err}
 	}
 	return route.End, nil
 }

@@ -1,0 +1,180 @@
+package preflight
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+)
+
+// Check returns every reason not to let git loose in dir or below it. Home is
+// what "~" means in a path.
+func Check(dir, home string) []Finding {
+	abs, err := filepath.Abs(dir)
+	if err == nil {
+		abs, err = filepath.EvalSymlinks(abs)
+	}
+	if err != nil {
+		return []Finding{cannotJudge(dir, err, nil)}
+	}
+	// Git acts on the whole work tree from any directory in it.
+	dirs := []string{abs}
+	if r, err := Discover(abs); err == nil && r.WorkTree != "" && r.WorkTree != abs {
+		dirs = []string{r.WorkTree}
+		if slices.Contains(strings.Split(abs, "/"), ".git") {
+			dirs = append(dirs, abs)
+		}
+	}
+	return Scope{Dirs: dirs, Home: home}.Survey().Findings
+}
+
+// A Scope says what to survey. Its paths are absolute, with no symbolic link.
+type Scope struct {
+	Dirs []string // searched for repositories, besides the one that each lies in
+	Home string
+	// HooksPath is the user's own core.hooksPath. If it is relative, every work
+	// tree supplies hooks.
+	HooksPath string
+	// Notice holds names of files and directories to look out for on the way.
+	Notice []string
+	// SkipWorktrees holds "worktrees" directories whose records need no look.
+	SkipWorktrees []string
+	SkipIndexes   bool
+}
+
+// A Survey is what lies in a Scope.
+type Survey struct {
+	Findings []Finding
+	// Repositories has a git directory once for each work tree that uses it.
+	Repositories []Repository
+	Configs      []Config
+	Commands     []Command
+	Noticed      []string
+}
+
+// A Command is a setting or hook among the Findings, with the directory in
+// which git would start it.
+type Command struct {
+	Dir  string
+	Line string // of a setting
+	Hook string // the file of a hook
+}
+
+// Limits, so that no repository can keep us busy. Reaching one is a finding.
+const (
+	maxBytes    = 64 << 20 // of configuration in all
+	costOfItem  = 32       // bytes charged for a name, or for a setting applied again
+	indexRebate = 64       // bytes of an index that count as one
+	maxDistance = 32       // pointers, includes and remotes in a row
+)
+
+var errTooMuch = errors.New("the repositories here hold too much configuration")
+
+type surveyor struct {
+	Survey
+	scope    Scope
+	budget   int
+	reported map[Place]bool
+	visited  map[Repository]bool
+	shared   map[string]*configuration // by common directory
+}
+
+// Survey reads everything in the scope that git might take a program from.
+func (scope Scope) Survey() Survey {
+	s := surveyor{
+		scope: scope, budget: maxBytes,
+		reported: map[Place]bool{}, visited: map[Repository]bool{}, shared: map[string]*configuration{},
+	}
+	for _, dir := range scope.Dirs {
+		found := walk(dir, scope.Notice)
+		// What lies in dir itself is among the walk's results.
+		if r, err := Discover(dir); err == nil && r.WorkTree != "" {
+			s.checkout(r.WorkTree, nil)
+		} else if err == nil {
+			s.bare(r.GitDir, false, nil)
+		} else if !errors.Is(err, ErrNoRepository) && r.WorkTree != dir {
+			s.unreadable(dir, err, nil)
+		}
+		for _, d := range found {
+			if d.err != nil {
+				s.unreadable(d.path, d.err, nil)
+			}
+			if d.checkout {
+				s.checkout(d.path, nil)
+			}
+			if d.bare && validHead(d.path) {
+				s.bare(d.path, false, nil)
+			}
+			s.Noticed = append(s.Noticed, d.noticed...)
+		}
+	}
+	return s.Survey
+}
+
+func (s *surveyor) add(f Finding) {
+	// Two entries can share a line and a key, but hardly ever do.
+	id := Place{f.File, f.Line, f.Key + "\x00" + f.Value}
+	if !s.reported[id] {
+		s.reported[id] = true
+		s.Findings = append(s.Findings, f)
+	}
+}
+
+func (s *surveyor) unreadable(file string, err error, via []Place) {
+	s.add(cannotJudge(file, err, via))
+}
+
+func cannotJudge(file string, err error, via []Place) Finding {
+	if e, ok := errors.AsType[*fs.PathError](err); ok && e.Path == file {
+		err = e.Err
+	}
+	return Finding{Place: Place{File: file}, Kind: Unreadable, Reason: "cannot be judged: " + err.Error(), Via: via}
+}
+
+// spend reports whether the budget covered n bytes.
+func (s *surveyor) spend(n int) bool {
+	covered := n <= s.budget
+	s.budget = max(s.budget-n, 0)
+	return covered
+}
+
+// read returns nothing for a file that is absent, and for one that it reported.
+func (s *surveyor) read(file string, limit int, via []Place) ([]byte, bool) {
+	data, err := read(file, int64(min(limit, s.budget)))
+	if errors.Is(err, hostile.ErrTooLarge) && s.budget < limit {
+		err = errTooMuch
+	}
+	if err != nil && !missing(err) {
+		s.unreadable(file, err, via)
+	}
+	s.spend(len(data))
+	return data, err == nil
+}
+
+// lines calls visit with each line of a small file, and its number.
+func (s *surveyor) lines(file string, via []Place, visit func(n int, line string)) {
+	const limit = 4 << 20
+	data, _ := s.read(file, limit, via)
+	n := 0
+	for line := range strings.Lines(string(data)) {
+		n++
+		visit(n, strings.TrimSpace(line))
+	}
+}
+
+// list is like read, for a directory.
+func (s *surveyor) list(dir string, via []Place) []entry {
+	if s.budget == 0 && exists(dir) {
+		s.unreadable(dir, errTooMuch, via)
+		return nil
+	}
+	entries, err := list(dir)
+	s.spend(costOfItem * len(entries))
+	if err != nil && !missing(err) {
+		s.unreadable(dir, err, via)
+	}
+	return entries
+}
