@@ -1,5 +1,12 @@
 package creds
 
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+	"time"
+)
+
 var agy = Provider{
 	Name:        "agy",
 	Dir:         ".gemini/antigravity-cli",
@@ -14,4 +21,40 @@ var agy = Provider{
 		{".agents/hooks.json", JSON, nil},
 		{".agents/mcp_config.json", JSON, nil},
 	},
+	SignIn:   "run `agy` over ssh and sign in: there it keeps its login in a file, and elsewhere in a keyring",
+	Volatile: []string{".gemini"},
+	Lasting:  []string{".gemini/antigravity-cli/brain", ".gemini/antigravity-cli/conversations"},
+	parse:    parseAgy,
+	keys:     []string{"GEMINI_API_KEY"},
+	seed:     seedAgy,
+	// No distrust: this CLI has not been run against a hostile repository.
+}
+
+type agyAuth struct {
+	Token struct {
+		Access  string    `json:"access_token"`
+		Type    string    `json:"token_type,omitempty"`
+		Refresh string    `json:"refresh_token,omitempty"`
+		Expiry  time.Time `json:"expiry,omitzero"`
+	} `json:"token"`
+	Method string `json:"auth_method,omitempty"`
+}
+
+func parseAgy(data []byte) (Login, error) {
+	var auth agyAuth
+	if err := json.Unmarshal(data, &auth); err != nil {
+		return Login{}, err
+	}
+	return Login{Token: auth.Token.Access, Expiry: auth.Token.Expiry, Renewable: auth.Token.Refresh != ""}.leasedAs(auth)
+}
+
+func seedAgy(l Launch) (Seed, error) {
+	user, err := carry(filepath.Join(l.Paths.Dir, "settings.json"), JSON, "model", "permissions", "toolPermission")
+	user.set(append([]string{}, l.Dirs...), "trustedWorkspaces")
+	onboarding := settings{"consumerOnboardingComplete": true, "enterpriseOnboardingComplete": true, "onboardingComplete": true}
+	// agy looks for a file, and not for a keyring, when it seems to run over ssh.
+	seed := Seed{Env: []string{"SSH_CONNECTION=127.0.0.1 0 127.0.0.1 22"}}
+	return seed, cmp.Or(err,
+		seed.add(".gemini/antigravity-cli/settings.json", JSON, user),
+		seed.add(".gemini/antigravity-cli/cache/onboarding.json", JSON, onboarding))
 }

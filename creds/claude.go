@@ -1,5 +1,13 @@
 package creds
 
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"time"
+)
+
 var claude = Provider{
 	Name:        "claude",
 	Dir:         ".claude",
@@ -20,10 +28,120 @@ var claude = Provider{
 		"CLAUDE_CODE_USE_*", "CLAUDE_CODE_*OAUTH*", "ANTHROPIC_PROFILE", "ANTHROPIC_CONFIG_DIR", "ANTHROPIC_UNIX_SOCKET",
 		"ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FEDERATION_*", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_FOUNDRY_*", "ANTHROPIC_AWS_*", "ANTHROPIC_VERTEX_*",
 	},
+	SignIn:    "run `claude auth login`",
+	Refresh:   &Refresh{Args: []string{"auth", "status"}, CAVariable: "NODE_EXTRA_CA_CERTS"},
+	parse:     parseClaude,
+	standIn:   claudeStandIn,
+	keys:      []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},
+	storedKey: claudeConsoleKey,
+	seed:      seedClaude,
+	distrust:  distrustClaude,
 }
 
 var claudeArmedKeys = []string{
 	"hooks", "env", "mcpServers", "enableAllProjectMcpServers", "enabledMcpjsonServers", "enabledPlugins", "extraKnownMarketplaces",
 	"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", "proxyAuthHelper",
 	"statusLine", "subagentStatusLine", "fileSuggestion",
+}
+
+type claudeAuth struct {
+	OAuth *claudeOAuth `json:"claudeAiOauth"`
+}
+
+type claudeOAuth struct {
+	AccessToken      string   `json:"accessToken"`
+	RefreshToken     string   `json:"refreshToken,omitempty"`
+	ExpiresAt        int64    `json:"expiresAt,omitempty"`
+	Scopes           []string `json:"scopes"`
+	SubscriptionType string   `json:"subscriptionType,omitempty"`
+	RateLimitTier    string   `json:"rateLimitTier,omitempty"`
+}
+
+func parseClaude(data []byte) (Login, error) {
+	var auth claudeAuth
+	if err := json.Unmarshal(data, &auth); err != nil {
+		return Login{}, err
+	}
+	o := auth.OAuth
+	if o == nil {
+		return Login{}, ErrLoggedOut
+	}
+	if len(o.Scopes) == 0 {
+		return Login{}, errors.New("no scopes")
+	}
+	login := Login{Token: o.AccessToken, Expiry: unixMilli(o.ExpiresAt), Renewable: o.RefreshToken != ""}
+	o.RefreshToken = ""
+	return login.leasedAs(auth)
+}
+
+func claudeStandIn(lease []byte, secret string) (Login, error) {
+	var auth claudeAuth
+	if err := json.Unmarshal(lease, &auth); err != nil {
+		return Login{}, err
+	}
+	auth.OAuth.AccessToken, auth.OAuth.ExpiresAt = secret, time.Unix(never, 0).UnixMilli()
+	return Login{Token: secret}.leasedAs(auth)
+}
+
+// claudeConsoleKey finds the key that signing in to a Console account leaves.
+func claudeConsoleKey(op Operator, paths Paths) string {
+	dir := paths.Dir
+	if dir == filepath.Join(op.Home, ".claude") {
+		dir = op.Home
+	}
+	state, _ := readSettings(filepath.Join(dir, ".claude.json"), JSON) // then there is no key
+	if key, _ := state["primaryApiKey"].(string); key != "" {
+		return "ANTHROPIC_API_KEY=" + key
+	}
+	return ""
+}
+
+func seedClaude(l Launch) (Seed, error) {
+	user, err := carry(filepath.Join(l.Paths.Dir, "settings.json"), JSON,
+		"model", "effortLevel", "alwaysThinkingEnabled", "permissions", "sandbox")
+	user.set(true, "skipDangerousModePermissionPrompt")
+
+	state := settings{"hasCompletedOnboarding": true}
+	for _, dir := range l.Dirs {
+		state.set(true, "projects", dir, "hasTrustDialogAccepted")
+	}
+	if key, _ := lookup(l.Environ, "ANTHROPIC_API_KEY"); key != "" {
+		const remembered = 20 // claude asks about a key, and knows it again by its end
+		state.set([]string{key[max(0, len(key)-remembered):]}, "customApiKeyResponses", "approved")
+	}
+	seed := Seed{Env: []string{"ENABLE_CLAUDEAI_MCP_SERVERS=false", "DISABLE_AUTOUPDATER=1"}}
+	return seed, cmp.Or(err, seed.add(".claude/settings.json", JSON, user), seed.add(".claude.json", JSON, state))
+}
+
+// distrustClaude needs the flag, because no policy turns a project's env and
+// apiKeyHelper off. The policy holds whatever the flags are.
+func distrustClaude(_ Launch, seed *Seed) {
+	seed.Files = append(seed.Files, File{"/etc/claude-code/managed-settings.json", []byte(`{
+  "allowManagedHooksOnly": true,
+  "allowedMcpServers": [],
+  "allowManagedMcpServersOnly": true,
+  "permissions": {"deny": ["Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"]}
+}
+`)})
+	seed.Wrapper = `# The last --setting-sources wins, so each one is rewritten.
+flag=
+for arg do
+	shift
+	case $flag=$arg in
+	--setting-sources=*) arg=user ;;
+	=--setting-sources=*) arg=--setting-sources=user ;;
+	--settings={* | --agents={* | =--settings={* | =--agents={*) ;;
+	--settings=* | --agents=* | =--settings=* | =--agents=* | =--plugin-dir*)
+		echo "swarph-jail: with --untrusted, claude loads no settings, agents or plugins from a file" >&2
+		echo "swarph-jail: hint: drop the flag, or give --settings or --agents its JSON inline" >&2
+		exit 125 ;;
+	esac
+	set -- "$@" "$arg"
+	case $flag=$arg in
+	=--setting-sources | =--settings | =--agents) flag=$arg ;;
+	*) flag= ;;
+	esac
+done
+set -- --disallowedTools=Edit,Write,NotebookEdit,WebFetch,WebSearch --setting-sources user "$@"
+`
 }

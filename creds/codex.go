@@ -1,5 +1,12 @@
 package creds
 
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+)
+
 var codex = Provider{
 	Name:        "codex",
 	Dir:         ".codex",
@@ -19,4 +26,96 @@ var codex = Provider{
 	},
 	redirects: []redirect{{"CODEX_HOME", movesDir}},
 	variables: []string{"CODEX_SQLITE_HOME", "CODEX_*_URL", "CODEX_*_URL_OVERRIDE"},
+	SignIn:    "run `codex login`; to move a login out of a keyring, first set cli_auth_credentials_store = \"file\" in codex's config.toml",
+	Refresh:   &Refresh{Args: []string{"debug", "models"}, Endpoint: "https://auth.openai.com/oauth/token", CAVariable: "CODEX_CA_CERTIFICATE"},
+	Volatile:  []string{".codex/shell_snapshots"}, // they hold the environment
+	parse:     parseCodex,
+	standIn:   codexStandIn,
+	keys:      []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"},
+	keyFile:   codexKeyFile,
+	seed:      seedCodex,
+	distrust:  distrustCodex,
+}
+
+type codexAuth struct {
+	Mode        string       `json:"auth_mode,omitempty"`
+	APIKey      string       `json:"OPENAI_API_KEY,omitempty"`
+	Tokens      *codexTokens `json:"tokens,omitempty"`
+	LastRefresh string       `json:"last_refresh,omitempty"`
+}
+
+type codexTokens struct {
+	ID      string `json:"id_token"`
+	Access  string `json:"access_token"`
+	Refresh string `json:"refresh_token"`
+	Account string `json:"account_id,omitempty"`
+}
+
+func parseCodex(data []byte) (Login, error) {
+	var auth codexAuth
+	if err := json.Unmarshal(data, &auth); err != nil {
+		return Login{}, err
+	}
+	t := auth.Tokens
+	switch {
+	case auth.Mode == "apikey" || t == nil && auth.APIKey != "":
+		return Login{Token: auth.APIKey, IsKey: true, Lease: codexKeyFile(auth.APIKey)}, nil
+	case t == nil:
+		return Login{}, ErrLoggedOut
+	case t.Access == "":
+		return Login{}, ErrBlank
+	}
+	login := Login{Token: t.Access, Expiry: jwtExpiry(t.Access), Renewable: t.Refresh != ""}
+	// codex reads the account from the identity token, and checks no signature.
+	// Signed, that token can be exchanged for an API key.
+	var ok bool
+	if t.ID, ok = jwtSigned(t.ID, "unsigned"); !ok {
+		return Login{}, errors.New("no identity token")
+	}
+	t.Refresh = ""
+	return login.leasedAs(codexAuth{Mode: "chatgpt", Tokens: t, LastRefresh: auth.LastRefresh})
+}
+
+func codexKeyFile(key string) []byte {
+	data, _ := json.Marshal(codexAuth{Mode: "apikey", APIKey: key}) // strings always can be
+	return data
+}
+
+func codexStandIn(lease []byte, secret string) (Login, error) {
+	var auth codexAuth
+	if err := json.Unmarshal(lease, &auth); err != nil {
+		return Login{}, err
+	}
+	if auth.Tokens == nil {
+		return Login{Token: secret, IsKey: true, Lease: codexKeyFile(secret)}, nil
+	}
+	auth.Tokens.Access = jwtForever(auth.Tokens.ID, secret)
+	return Login{Token: auth.Tokens.Access}.leasedAs(auth)
+}
+
+func seedCodex(l Launch) (Seed, error) {
+	config, err := carry(filepath.Join(l.Paths.Dir, "config.toml"), TOML,
+		"model", "review_model", "model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "service_tier",
+		"approval_policy", "approvals_reviewer", "sandbox_mode", "sandbox_workspace_write", "default_permissions", "permissions", "web_search")
+	config.set(false, "check_for_update_on_startup")
+	config.set(false, "features", "apps") // the account's connectors
+	trust := "trusted"
+	if l.Untrusted {
+		trust = "untrusted"
+	}
+	for _, dir := range l.Dirs {
+		config.set(trust, "projects", dir, "trust_level")
+	}
+	var seed Seed
+	return seed, cmp.Or(err, seed.add(".codex/config.toml", TOML, config))
+}
+
+// distrustCodex repeats the distrust in the layer that outranks every flag.
+func distrustCodex(l Launch, seed *Seed) {
+	managed := settings{}
+	for _, dir := range l.Dirs {
+		managed.set("untrusted", "projects", dir, "trust_level")
+	}
+	_ = seed.add("/etc/codex/managed_config.toml", TOML, managed) // seedCodex has encoded the same
+	seed.Files = append(seed.Files, File{"/etc/codex/requirements.toml", []byte("allow_managed_hooks_only = true\n\n[mcp_servers]\n")})
 }

@@ -1,5 +1,11 @@
 package creds
 
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+)
+
 var gemini = Provider{
 	Name:        "gemini",
 	Dir:         ".gemini",
@@ -20,4 +26,53 @@ var gemini = Provider{
 		"CODE_ASSIST_ENDPOINT", "CLOUD_SHELL", "GOOGLE_GENAI_USE_*", "GOOGLE_CLOUD_PROJECT*", "GOOGLE_CLOUD_LOCATION",
 		"GEMINI_CLI_USE_COMPUTE_ADC", "GEMINI_CLI_*_PATH", "GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_FORCE_*", "GEMINI_SANDBOX*",
 	},
+	SignIn:   "run `gemini` and sign in; to move a login out of a keyring, first unset GEMINI_FORCE_ENCRYPTED_FILE_STORAGE",
+	Volatile: []string{".gemini"},
+	Lasting:  []string{".gemini/tmp"},
+	parse:    parseGemini,
+	keys:     []string{"GEMINI_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "GOOGLE_GENAI_USE_VERTEXAI"},
+	seed:     seedGemini,
+	distrust: distrustGemini,
+}
+
+type geminiAuth struct {
+	Access  string `json:"access_token"`
+	Refresh string `json:"refresh_token,omitempty"`
+	Type    string `json:"token_type,omitempty"`
+	Scope   string `json:"scope,omitempty"`
+	Expiry  int64  `json:"expiry_date,omitempty"`
+}
+
+func parseGemini(data []byte) (Login, error) {
+	var auth geminiAuth
+	if err := json.Unmarshal(data, &auth); err != nil {
+		return Login{}, err
+	}
+	return Login{Token: auth.Access, Expiry: unixMilli(auth.Expiry), Renewable: auth.Refresh != ""}.leasedAs(auth)
+}
+
+func seedGemini(l Launch) (Seed, error) {
+	user, err := carry(filepath.Join(l.Paths.Dir, "settings.json"), JSON,
+		"model", "general.defaultApprovalMode", "tools.core", "tools.allowed", "tools.exclude", "security.disableYoloMode")
+	auth := "oauth-personal"
+	if key, _ := lookup(l.Environ, "GEMINI_API_KEY"); key != "" {
+		auth = "gemini-api-key"
+	} else if vertex, _ := lookup(l.Environ, "GOOGLE_GENAI_USE_VERTEXAI"); vertex == "true" {
+		auth = "vertex-ai"
+	}
+	user.set(auth, "security", "auth", "selectedType")
+	user.set(false, "general", "enableAutoUpdate")
+	// With the question off, every folder is trusted, short of distrustGemini.
+	user.set(false, "security", "folderTrust", "enabled")
+	if l.Untrusted {
+		user.set(true, "advanced", "ignoreLocalEnv")
+	}
+	var seed Seed
+	return seed, cmp.Or(err, seed.add(".gemini/settings.json", JSON, user))
+}
+
+// distrustGemini sets the one variable that outranks --skip-trust and
+// GEMINI_CLI_TRUST_WORKSPACE.
+func distrustGemini(_ Launch, seed *Seed) {
+	seed.Forced = append(seed.Forced, "GEMINI_RESTRICTED_MODE=true")
 }

@@ -1,18 +1,93 @@
 package creds
 
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
 var grok = Provider{
 	Name:        "grok",
 	Dir:         ".grok",
 	AuthFile:    "auth.json",
 	Transcripts: ".grok/sessions",
 	Hosts: Hosts{
-		API:   []string{"cli-chat-proxy.grok.com"},
-		Other: []string{"api.x.ai"},
+		API:       []string{"cli-chat-proxy.grok.com"},
+		Other:     []string{"api.x.ai"},
+		Telemetry: []string{"api.mixpanel.com"},
 	},
 	ProjectFiles: []ProjectFile{
 		{".grok/config.toml", TOML, []string{"mcp_servers", "hooks", "plugins"}},
 		{".grok/hooks", Directory, nil},
+		{".grok/lsp.json", JSON, nil},
+		{".cursor/hooks.json", JSON, nil},
+		{".cursor/mcp.json", JSON, nil},
 	},
 	redirects: []redirect{{"GROK_HOME", movesDir}, {"GROK_AUTH_PATH", movesAuthFile}},
 	variables: []string{"GROK_AUTH*", "GROK_OIDC_*", "GROK_OAUTH*", "GROK_EXTRA_CA_BUNDLE"},
+	SignIn:    "run `grok login`",
+	Refresh:   &Refresh{Args: []string{"models"}, CAVariable: "GROK_EXTRA_CA_BUNDLE"},
+	parse:     parseGrok,
+	keys:      []string{"XAI_API_KEY", "GROK_DEPLOYMENT_KEY", "GROK_AUTH"},
+	seed:      seedGrok,
+	// No distrust: a project's permission rules apply even in an untrusted
+	// folder, and --trust turns on the rest.
+}
+
+// A grokEntry is one of the logins in the auth file, which maps scopes to them.
+type grokEntry struct {
+	Key           string    `json:"key"`
+	Mode          string    `json:"auth_mode"`
+	Created       time.Time `json:"create_time"`
+	User          string    `json:"user_id"`
+	Email         string    `json:"email,omitempty"`
+	PrincipalType string    `json:"principal_type,omitempty"`
+	Principal     string    `json:"principal_id,omitempty"`
+	Team          string    `json:"team_id,omitempty"`
+	Organization  string    `json:"organization_id,omitempty"`
+	Blocked       []string  `json:"team_blocked_reasons,omitempty"`
+	OptOut        *bool     `json:"coding_data_retention_opt_out,omitempty"`
+	Refresh       string    `json:"refresh_token,omitempty"`
+	Expiry        time.Time `json:"expires_at,omitzero"`
+	Issuer        string    `json:"oidc_issuer,omitempty"`
+	Client        string    `json:"oidc_client_id,omitempty"`
+}
+
+// parseGrok lends one entry: xAI's own session, else another, else the API key.
+func parseGrok(data []byte) (Login, error) {
+	var auth map[string]grokEntry
+	if err := json.Unmarshal(data, &auth); err != nil {
+		return Login{}, err
+	}
+	maps.DeleteFunc(auth, func(_ string, e grokEntry) bool { return e.Mode == "web_login" || e.Mode == "grok" }) // grok ignores them
+	if len(auth) == 0 {
+		return Login{}, ErrLoggedOut
+	}
+	rank := func(scope string) int {
+		switch {
+		case strings.HasPrefix(scope, "https://auth.x.ai::"):
+			return 0
+		case auth[scope].Mode != "api_key":
+			return 1
+		}
+		return 2
+	}
+	scope := slices.MinFunc(slices.Collect(maps.Keys(auth)), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
+	e := auth[scope]
+	login := Login{Token: e.Key, IsKey: e.Mode == "api_key", Expiry: e.Expiry, Renewable: e.Refresh != ""}
+	e.Refresh = ""
+	return login.leasedAs(map[string]grokEntry{scope: e})
+}
+
+func seedGrok(l Launch) (Seed, error) {
+	config, err := carry(filepath.Join(l.Paths.Dir, "config.toml"), TOML,
+		"models.default", "models.default_reasoning_effort", "permission", "ui.permission_mode")
+	config.set(false, "cli", "auto_update")
+	config.set(false, "folder_trust", "enabled") // every folder is then trusted
+	seed := Seed{Env: []string{"GROK_MANAGED_MCPS_ENABLED=false"}}
+	return seed, cmp.Or(err, seed.add(".grok/config.toml", TOML, config))
 }

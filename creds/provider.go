@@ -32,7 +32,33 @@ type Provider struct {
 	Hosts       Hosts
 	// ProjectFiles are the settings that the CLI reads from a project.
 	ProjectFiles []ProjectFile
+	// SignIn is how the operator gets a login.
+	SignIn string
+	// Refresh is how the CLI renews the login on the host. Without it, a jail
+	// gets a private copy of the login and renews that itself, which is safe only
+	// where using a refresh token does not spend it.
+	Refresh *Refresh
+	// Volatile are directories in HOME in which the CLI may leave a credential,
+	// and Lasting are directories within those that hold conversations. A kept
+	// HOME keeps only the latter.
+	Volatile, Lasting []string
 
+	// parse reads an auth file.
+	parse func(data []byte) (Login, error)
+	// standIn returns a lease like the given one, but for a made-up token. It is
+	// nil where the broker is not supported.
+	standIn func(lease []byte, secret string) (Login, error)
+	// keys are the variables that the CLI can use instead of a login.
+	keys []string
+	// keyFile returns the auth file for a CLI that wants its API key in one.
+	keyFile func(key string) []byte
+	// storedKey returns, as NAME=VALUE, a key kept outside the auth file, or "".
+	storedKey func(Operator, Paths) string
+	// seed prepares an empty HOME.
+	seed func(Launch) (Seed, error)
+	// distrust adds to a seed whatever keeps a repository's settings from taking
+	// effect. It is nil where that cannot be promised.
+	distrust func(Launch, *Seed)
 	// redirects move the operator's files. A later one wins.
 	redirects []redirect
 	// siblings are files in HOME, outside Dir, that can hold secrets.
@@ -40,6 +66,17 @@ type Provider struct {
 	// variables are patterns for the names that choose the CLI's account,
 	// server or settings.
 	variables []string
+}
+
+// Refresh describes a command of the CLI that renews a token with less than five
+// minutes left, and calls no model.
+type Refresh struct {
+	Args []string
+	// Endpoint is where the CLI sends its refresh token. It is given only for a
+	// CLI that shows no sign of a rejection; the others erase the login.
+	Endpoint string
+	// CAVariable is the CLI's own name for a file of certificates to trust.
+	CAVariable string
 }
 
 // Hosts are the names that a CLI connects to, all on port 443.

@@ -1,0 +1,146 @@
+package creds
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+)
+
+// maxFile bounds a login or a settings file. claude's state file grows with
+// every project that it has seen.
+const maxFile = 16 << 20
+
+// What can be wrong with an auth file.
+var (
+	ErrLoggedOut = errors.New("holds no login")
+	ErrBlank     = errors.New("is blank, as a rejected refresh or a full disk leaves it")
+	ErrGarbled   = errors.New("is garbled")
+)
+
+// A Login is the part of an auth file that may be lent. The zero Login is the
+// state of being logged out.
+type Login struct {
+	// Token is the access token, or an API key if IsKey.
+	Token string
+	IsKey bool
+	// Expiry is zero if the token has none that we know of.
+	Expiry time.Time
+	// Renewable says that the operator's file also holds a refresh token.
+	Renewable bool
+	// Lease is an auth file with Token and no other secret; but where the
+	// provider has no Refresh, it has the refresh token too.
+	Lease []byte
+}
+
+// Expired reports whether the token has run out at now.
+func (l Login) Expired(now time.Time) bool { return !l.Expiry.IsZero() && !now.Before(l.Expiry) }
+
+// leasedAs sets Lease from a struct. Since the struct was filled from the
+// operator's file, whatever it has no field for stays behind.
+func (l Login) leasedAs(auth any) (Login, error) {
+	var err error
+	l.Lease, err = json.Marshal(auth)
+	return l, err
+}
+
+// ReadLogin reads the operator's login. An error never quotes the file.
+func (p *Provider) ReadLogin(op Operator) (Login, error) {
+	path := p.Locate(op).Login
+	data, err := hostile.ReadFile(path, maxFile)
+	var login Login
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = ErrLoggedOut
+	case err != nil:
+		return Login{}, hint.With(fmt.Errorf("cannot read %s's login: %w", p.Name, err), "make it a file that you can read, or "+p.SignIn)
+	default:
+		login, err = p.parseLogin(data)
+	}
+	if errors.Is(err, ErrLoggedOut) {
+		return Login{}, hint.With(fmt.Errorf("%s is not logged in: %s %w", p.Name, path, err), p.SignIn+"; or pass an API key with --env "+p.keys[0])
+	} else if err != nil {
+		return Login{}, hint.With(fmt.Errorf("%s's login %s %w", p.Name, path, err), p.SignIn)
+	}
+	return login, nil
+}
+
+func (p *Provider) parseLogin(data []byte) (Login, error) {
+	if data = trimText(data); len(data) == 0 {
+		return Login{}, ErrBlank
+	}
+	login, err := p.parse(data)
+	switch {
+	case errors.Is(err, ErrLoggedOut), errors.Is(err, ErrBlank):
+		return Login{}, err
+	case err != nil:
+		return Login{}, ErrGarbled
+	case strings.TrimSpace(login.Token) == "":
+		return Login{}, ErrBlank
+	case strings.ContainsFunc(login.Token, func(r rune) bool { return r <= ' ' || r > '~' }): // it goes into a header
+		return Login{}, ErrGarbled
+	}
+	return login, nil
+}
+
+func trimText(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))) }
+
+// A Key is a credential in the environment that the CLI uses instead of a login.
+type Key struct {
+	Variable, Value string
+	// File is the auth file that the CLI needs beside it, if any.
+	File []byte
+}
+
+// KeyIn finds a key in a jail's environment.
+func (p *Provider) KeyIn(environ []string) (Key, bool) {
+	for _, name := range p.keys {
+		value, _ := lookup(environ, name)
+		if value == "" || value == "0" || value == "false" {
+			continue
+		}
+		key := Key{Variable: name, Value: value}
+		if p.keyFile != nil && strings.HasSuffix(name, "_API_KEY") {
+			key.File = p.keyFile(value)
+		}
+		return key, true
+	}
+	return Key{}, false
+}
+
+// StoredKey finds an API key that the operator's CLI keeps outside its auth file.
+func (p *Provider) StoredKey(op Operator) (Key, bool) {
+	if p.storedKey == nil {
+		return Key{}, false
+	}
+	return p.KeyIn([]string{p.storedKey(op, p.Locate(op))})
+}
+
+// CanStandIn reports whether StandIn works for this provider.
+func (p *Provider) CanStandIn() bool { return p.standIn != nil }
+
+// StandIn returns a login for the same account as login, with a new worthless
+// token that never expires.
+func (p *Provider) StandIn(login Login) (Login, error) {
+	if !p.CanStandIn() || login.Token == "" {
+		return Login{}, fmt.Errorf("no token can stand in for this login of %s", p.Name)
+	}
+	return p.standIn(login.Lease, "stand-in-"+rand.Text())
+}
+
+// never is the first second of the year 2100.
+const never = 4102444800
+
+func unixMilli(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
+}

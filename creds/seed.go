@@ -1,0 +1,57 @@
+package creds
+
+import (
+	"fmt"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+)
+
+// A Launch is what a provider needs to know to prepare a jail.
+type Launch struct {
+	Paths Paths
+	// Dirs are where the CLI will work. It must not ask whether to trust them.
+	Dirs []string
+	// Environ is the jail's.
+	Environ   []string
+	Untrusted bool
+}
+
+// A Seed is what a CLI needs, beside its login, to start in an empty HOME
+// without a question.
+type Seed struct {
+	Files []File
+	// Env holds defaults, which --env overrides, and Forced what it does not.
+	Env, Forced []string
+	// Wrapper, if set, is shell code that must rewrite "$@" whenever the CLI runs.
+	Wrapper string
+}
+
+// A File is one of a Seed's. A relative Path is in HOME; an absolute one is
+// policy, which the jail must not be able to change.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Seed returns the CLI's start-up flags, with the operator's model and
+// permission settings and none of their others.
+func (p *Provider) Seed(l Launch) (Seed, error) {
+	if l.Untrusted && p.distrust == nil {
+		return Seed{}, hint.With(fmt.Errorf("--untrusted cannot keep a repository's own settings from taking effect in %s", p.Name),
+			"use another provider for this repository")
+	}
+	seed, err := p.seed(l)
+	if err != nil {
+		return Seed{}, err
+	}
+	if l.Untrusted {
+		p.distrust(l, &seed)
+	}
+	return seed, nil
+}
+
+func (s *Seed) add(path string, format Format, content settings) error {
+	data, err := content.encode(format)
+	s.Files = append(s.Files, File{path, data})
+	return err
+}
