@@ -1,0 +1,66 @@
+// Package mounts builds a root file system from a list of OCI mounts, with the
+// descriptor-based mount API, and makes it the root of the calling process:
+//
+//	trees, err := mounts.OpenTrees(list, nil)
+//	root, err := mounts.Build(list, trees, contents)
+//
+// It decides nothing: the list gives the order, and says where a mount point
+// may be made. No path is resolved through a symbolic link, so a link swapped
+// in after the list was made fails the build instead of redirecting it.
+//
+// It needs Linux 5.12, and Build needs a mount namespace of its own.
+package mounts
+
+// The values of Type that a list may use. Those that OCI does not define make
+// a node in place of a mount.
+const (
+	Bind    = "bind"
+	Tmpfs   = "tmpfs"
+	Proc    = "proc"
+	Devpts  = "devpts"
+	Dir     = "x-dir"
+	File    = "x-file"  // with a mode= option
+	Symlink = "x-link"  // Source is the link's target
+	Lease   = "x-lease" // a file on a private tmpfs that Root.Leases can rewrite
+)
+
+// Options besides those of the form key=value, which go to the file system.
+const (
+	Recursive = "rbind"
+	ReadOnly  = "ro"
+	NoSuid    = "nosuid"
+	NoDev     = "nodev"
+	NoExec    = "noexec"
+	// IDMap shows a bind's owner as the jail's user.
+	IDMap = "ridmap"
+	// Create allows making the destination and the directories above it.
+	Create = "x-create"
+	// Inside says that a bind's Source lies in the new root, and may be a link.
+	Inside = "x-inside"
+)
+
+// Contents holds what File and Lease entries start with, by destination.
+type Contents map[string][]byte
+
+// Error is a failed step of a build.
+type Error struct {
+	Op   string // the system call
+	Path string
+	Err  error
+}
+
+func (e *Error) Error() string { return e.Op + " " + e.Path + ": " + e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// The values of Error.Op that callers explain.
+const (
+	OpOpen  = "open"
+	OpIDMap = "id-map"
+)
+
+func failed(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{op, path, err}
+}

@@ -1,0 +1,162 @@
+package mounts
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+// Root is a root file system that Build made.
+type Root struct {
+	// Leases are the list's Lease files, in order, open for writing. The caller
+	// closes them.
+	Leases []int
+
+	fd    int
+	list  []specs.Mount
+	vault int // the tmpfs that holds the leases, or -1
+}
+
+// Build carries out list in a new tmpfs, makes that the read-only root of the
+// mount namespace, and drops the old root. It closes trees, which must come
+// from OpenTrees. After a failure the namespace is fit for nothing.
+func Build(list []specs.Mount, trees []int, contents Contents) (*Root, error) {
+	defer Close(trees)
+	defer unix.Umask(unix.Umask(0))
+
+	fd, err := attachTmpfs("/")
+	if err != nil {
+		return nil, err
+	}
+	r := &Root{fd: fd, list: list, vault: -1}
+	for _, m := range list {
+		if fromHost(m) {
+			err = r.attach(m, trees[0])
+			trees = trees[1:]
+		} else {
+			err = r.add(m, contents[m.Destination])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := r.seal(); err != nil {
+		return nil, err
+	}
+	return r, r.enter()
+}
+
+// Restore repeats the Inside bind at path, unless it is still there. The kernel
+// drops a mount on a file when another namespace renames over that file.
+func (r *Root) Restore(path string) error {
+	i := slices.IndexFunc(r.list, func(m specs.Mount) bool { return m.Destination == path && has(m, Inside) })
+	if i < 0 {
+		return failed("restore", path, errors.New("no such mount in the plan"))
+	}
+	var st unix.Statx_t
+	if err := unix.Statx(r.fd, "."+path, unix.AT_SYMLINK_NOFOLLOW, 0, &st); err != nil {
+		return failed("stat", path, err)
+	}
+	if st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+		return nil
+	}
+	return r.add(r.list[i], nil)
+}
+
+func (r *Root) add(m specs.Mount, data []byte) error {
+	var tree int
+	var err error
+	switch m.Type {
+	case File:
+		return r.makeFile(m, data)
+	case Symlink:
+		return r.makeLink(m)
+	case Dir:
+		dir, err := r.openDir(m.Destination)
+		if err != nil {
+			return err
+		}
+		return unix.Close(dir)
+	case Bind:
+		tree, err = cloneTree(r.fd, "."+m.Source, m)
+	case Lease:
+		tree, err = r.newLease(m, data)
+	default:
+		tree, err = newFilesystem(m)
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(tree)
+	return r.attach(m, tree)
+}
+
+func (r *Root) attach(m specs.Mount, tree int) error {
+	point, err := r.mountPoint(m, tree)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(point)
+	err = unix.MoveMount(tree, "", point, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return failed("move_mount", m.Destination, err)
+}
+
+func (r *Root) newLease(m specs.Mount, data []byte) (int, error) {
+	if r.vault < 0 {
+		// Only an attached mount can be copied. This one hangs in the old root,
+		// and leaves the namespace with it.
+		vault, err := attachTmpfs("/dev")
+		if err != nil {
+			return -1, err
+		}
+		r.vault = vault
+	}
+	name := strconv.Itoa(len(r.Leases))
+	fd, err := createFile(r.vault, name, 0o600, data)
+	if err != nil {
+		return -1, failed("create", m.Destination, err)
+	}
+	r.Leases = append(r.Leases, fd)
+	return cloneTree(r.vault, name, m)
+}
+
+// attachTmpfs mounts a new tmpfs at path in the old root.
+func attachTmpfs(path string) (int, error) {
+	fd, err := newFilesystem(specs.Mount{Type: Tmpfs, Options: []string{NoSuid, NoDev, "mode=755"}})
+	if err != nil {
+		return -1, err
+	}
+	return fd, failed("move_mount", path, unix.MoveMount(fd, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH))
+}
+
+// seal makes the root and the read-only tmpfs mounts so, now that they are full.
+func (r *Root) seal() error {
+	paths := []string{"/"}
+	for _, m := range r.list {
+		if m.Type == Tmpfs && has(m, ReadOnly) {
+			paths = append(paths, m.Destination)
+		}
+	}
+	for _, path := range paths {
+		err := unix.MountSetattr(r.fd, "."+path, unix.AT_SYMLINK_NOFOLLOW, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+		if err != nil {
+			return failed("mount_setattr", path, err)
+		}
+	}
+	return nil
+}
+
+// enter pivots onto the same directory, which stacks the old root on top of the
+// new one, so that no directory is needed to put it in.
+func (r *Root) enter() error {
+	if err := unix.Fchdir(r.fd); err != nil {
+		return failed("chdir", "/", err)
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return failed("pivot_root", "/", err)
+	}
+	return failed("umount", "the old root", unix.Unmount(".", unix.MNT_DETACH))
+}

@@ -1,0 +1,130 @@
+package mounts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+// A Mapper returns a user namespace that maps the given owner to the jail's
+// user. The descriptor stays the Mapper's.
+type Mapper func(uid, gid uint32) (userns int, err error)
+
+// OpenTrees returns a detached copy of the source of each bind from the host,
+// in order. It may run in another process than Build: one that can reach the
+// sources, and is privileged enough to id-map them. The caller closes them.
+func OpenTrees(list []specs.Mount, mapper Mapper) ([]int, error) {
+	var trees []int
+	for _, m := range list {
+		if !fromHost(m) {
+			continue
+		}
+		tree, err := cloneTree(unix.AT_FDCWD, m.Source, m)
+		if err == nil {
+			trees = append(trees, tree)
+			if has(m, IDMap) {
+				err = idmap(tree, m.Source, mapper)
+			}
+		}
+		if err != nil {
+			Close(trees)
+			return nil, err
+		}
+	}
+	return trees, nil
+}
+
+// Close closes descriptors such as those of OpenTrees.
+func Close(fds []int) {
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+}
+
+func fromHost(m specs.Mount) bool { return m.Type == Bind && !has(m, Inside) }
+
+func has(m specs.Mount, option string) bool { return slices.Contains(m.Options, option) }
+
+// openPath opens path itself, even a link, through no link.
+func openPath(dir int, path string) (int, error) {
+	fd, err := unix.Openat2(dir, path, &unix.OpenHow{
+		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
+	return fd, failed(OpOpen, path, err)
+}
+
+// cloneTree returns a detached copy of the mounts at path, with m's attributes.
+func cloneTree(dir int, path string, m specs.Mount) (int, error) {
+	source, err := openPath(dir, path)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(source)
+	tree, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
+	if err != nil {
+		return -1, failed("open_tree", path, err)
+	}
+	// A copy of a shared mount would carry what we mount in it back to the host.
+	if err := setattr(tree, &unix.MountAttr{Attr_set: attributes(m), Propagation: unix.MS_PRIVATE}); err != nil {
+		unix.Close(tree)
+		return -1, failed("mount_setattr", path, err)
+	}
+	return tree, nil
+}
+
+func idmap(tree int, path string, mapper Mapper) error {
+	var st unix.Stat_t
+	if err := unix.Fstat(tree, &st); err != nil {
+		return failed("stat", path, err)
+	}
+	userns, err := mapper(st.Uid, st.Gid)
+	if err != nil {
+		return err
+	}
+	return failed(OpIDMap, path, setattr(tree, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(userns)}))
+}
+
+func setattr(tree int, attr *unix.MountAttr) error {
+	return unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, attr)
+}
+
+func attributes(m specs.Mount) (set uint64) {
+	for _, option := range m.Options {
+		switch option {
+		case ReadOnly:
+			set |= unix.MOUNT_ATTR_RDONLY
+		case NoSuid:
+			set |= unix.MOUNT_ATTR_NOSUID
+		case NoDev:
+			set |= unix.MOUNT_ATTR_NODEV
+		case NoExec:
+			set |= unix.MOUNT_ATTR_NOEXEC
+		}
+	}
+	return set
+}
+
+// newFilesystem returns a detached mount of a new file system. It is writable
+// whatever m says, since there may be more to put in it.
+func newFilesystem(m specs.Mount) (int, error) {
+	fs, err := unix.Fsopen(m.Type, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return -1, failed("fsopen", m.Type, err)
+	}
+	defer unix.Close(fs)
+	for _, option := range m.Options {
+		if key, value, ok := strings.Cut(option, "="); ok {
+			if err := unix.FsconfigSetString(fs, key, value); err != nil {
+				return -1, failed("fsconfig", m.Type+" "+option, err)
+			}
+		}
+	}
+	if err := unix.FsconfigCreate(fs); err != nil {
+		return -1, failed("fsconfig", m.Type, err)
+	}
+	tree, err := unix.Fsmount(fs, unix.FSMOUNT_CLOEXEC, int(attributes(m)&^unix.MOUNT_ATTR_RDONLY))
+	return tree, failed("fsmount", m.Type, err)
+}

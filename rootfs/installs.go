@@ -1,0 +1,92 @@
+package rootfs
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+// What an installation needs is named here, because its top directory also holds
+// secrets: ~/.cargo has credentials.toml, ~/.local has share/keyrings, and a Node
+// prefix has etc/npmrc.
+var (
+	// Beside the bin directory of a compiled program or a toolchain.
+	prefixParts = []string{
+		"lib", "lib64", "libexec", "include", "share/git-core", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem",
+		"codex-resources", "codex-path", "codex-package.json",
+	}
+	goParts   = []string{"VERSION", "go.env", "bin", "pkg", "src", "api", "misc"}
+	javaParts = []string{"conf", "release"}
+	// Beside the shims of pyenv, asdf and their kin.
+	managerParts = []string{"libexec", "lib", "bin", "versions", "version", "installs", "plugins", "pyenv.d"}
+	// Beside a wrapper script of pnpm, or of claude's local install.
+	wrapperParts = []string{"node_modules", "global"}
+)
+
+// showInstallation shows what the program at file needs from around it. With
+// wholly set it is a toolchain or compiled, and so may have a prefix.
+func (b *Builder) showInstallation(file string, wholly bool) {
+	if withinAny(file, systemDirs) || withinAny(file, b.granted) {
+		return
+	}
+	dir := path.Dir(file)
+	prefix := path.Dir(dir)
+	if before, _, ok := strings.Cut(file, "/node_modules/"); ok {
+		b.showParts(before, "node_modules") // a package's dependencies may be its siblings
+		return
+	}
+	if before, _, ok := strings.Cut(file, "/Cellar/"); ok {
+		b.showParts(before, "Cellar", "opt", "lib")
+		return
+	}
+	switch name := path.Base(file); {
+	case strings.HasPrefix(file, "/nix/store/"):
+		b.showParts("/nix", "store")
+	case name == "volta-shim":
+		b.showManager("VOLTA_HOME", ".volta", "bin", "tools", "layout.v3", "layout.v4")
+	case path.Base(dir) == "shims":
+		b.showParts(prefix, managerParts...)
+	case path.Base(dir) == "bin" && wholly:
+		b.showParts(prefix, prefixParts...)
+		if name == "go" && b.host.resolve(prefix+"/pkg/tool").isDir() {
+			b.showParts(prefix, goParts...)
+		} else if name == "java" {
+			b.showParts(prefix, javaParts...)
+		}
+	case path.Base(dir) == "pnpm" || strings.HasSuffix(dir, "/.claude/local"):
+		b.showParts(dir, wrapperParts...)
+	}
+}
+
+// showRustup shows the toolchains behind cargo, where that is rustup's proxy.
+func (b *Builder) showRustup(cargo string) {
+	if cargo != "" && b.host.resolve(cargo).same(b.host.resolve(path.Dir(cargo)+"/rustup").node) {
+		b.showManager("RUSTUP_HOME", ".rustup", "toolchains", "settings.toml")
+	}
+}
+
+// showManager shows parts of a directory that a version manager finds through
+// variable or else in HOME, which is not the operator's in the jail.
+func (b *Builder) showManager(variable, inHome string, parts ...string) {
+	dir := cmp.Or(b.getenv(variable), b.user.Homes[0]+"/"+inHome)
+	if r := b.host.resolve(dir); path.IsAbs(dir) && r.isDir() && b.once(variable) {
+		b.showParts(r.real, parts...)
+		b.env = append(b.env, variable+"="+r.real)
+	}
+}
+
+func (b *Builder) showParts(dir string, parts ...string) {
+	const why = "part of a toolchain"
+	// In the home directory itself, ~/lib is the operator's own.
+	inHome := slices.ContainsFunc(b.homes, func(home resolved) bool { return home.real == dir })
+	if inHome && parts[0] != "node_modules" || !b.once(dir+" "+parts[0]) {
+		return
+	}
+	for _, part := range parts {
+		// A link out of the installation is not followed: it could lead anywhere.
+		if r := b.host.resolve(dir + "/" + part); withinAny(r.real, []string{dir}) && r.real != dir {
+			b.show(r, why, false)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package rootfs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+
+func isSystemDir(dir string) bool { return slices.Contains(systemDirs, dir) }
+
+// notSystem lies in /usr, but holds people's own settings and code.
+var notSystem = []string{"/usr/etc", "/usr/local/etc", "/usr/local/var", "/usr/src", "/usr/local/src"}
+
+// etc is what toolchains need of /etc. Their own settings files stay out, since
+// those may hold a mirror's password.
+var etc = []string{
+	"alternatives", "ld.so.cache", "ld-musl-*", "localtime", "os-release", "protocols", "services", "mime.types",
+	"ssl/certs", "ssl/cert.pem", "ssl/ca-bundle.pem", "ssl/openssl.cnf", "ca-certificates/extracted",
+	"pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/java", "crypto-policies",
+	"java", "java-*", "maven/m2.conf", "maven/logging", "fonts",
+}
+
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+func (b *Builder) addSystem() {
+	for _, dir := range systemDirs {
+		b.Show(dir, "part of the system")
+	}
+	for _, dir := range notSystem {
+		if len(b.host.list(dir)) > 0 {
+			b.secrets = append(b.secrets, secret{Secret{Path: dir, What: "this machine's own settings and code"}, b.host.resolve(dir)})
+		}
+	}
+	for _, name := range b.host.list("/etc") {
+		for _, wanted := range etc {
+			if prefix, ok := strings.CutSuffix(wanted, "*"); ok && strings.HasPrefix(name, prefix) {
+				b.Show("/etc/"+name, "needed by toolchains")
+			} else if top, _, _ := strings.Cut(wanted, "/"); top == name {
+				b.Show("/etc/"+wanted, "needed by toolchains")
+			}
+		}
+	}
+	b.Add(ownEntries(b.user)...)
+}
+
+// ownEntries are the things that every jail has its own of.
+func ownEntries(u User) []Entry {
+	const generated, scratch, device = "generated for this jail", "empty, and gone after the run", "a harmless device"
+	file := func(path, text string) Entry {
+		return Entry{Kind: File, Path: path, Data: []byte(text), Why: generated}
+	}
+	link := func(path, target string) Entry { return Entry{Kind: Link, Path: path, Source: target, Why: device} }
+	entries := []Entry{
+		file("/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", u.Name, u.UID, u.GID, Home)),
+		file("/etc/group", fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", u.Name, u.GID)),
+		file("/etc/hosts", "127.0.0.1 localhost "+u.Hostname+"\n::1 localhost\n"),
+		file("/etc/resolv.conf", ""),
+		{Kind: Proc, Path: "/proc", Writable: true, Why: "a view of the jail's own processes"},
+		{Kind: Tmpfs, Path: "/tmp", Writable: true, Why: scratch},
+		{Kind: Tmpfs, Path: "/dev/shm", Writable: true, Why: scratch},
+		{Kind: Link, Path: "/var/tmp", Source: "/tmp", Why: scratch},
+		{Kind: Tmpfs, Path: Home, Writable: true, Why: "the jail's HOME: " + scratch},
+		{Kind: Devpts, Path: "/dev/pts", Writable: true, Why: "the jail's own terminals"},
+		link("/dev/ptmx", "pts/ptmx"),
+		link("/dev/fd", "/proc/self/fd"),
+		link("/dev/stdin", "/proc/self/fd/0"),
+		link("/dev/stdout", "/proc/self/fd/1"),
+		link("/dev/stderr", "/proc/self/fd/2"),
+	}
+	for _, path := range devices {
+		entries = append(entries, Entry{Kind: Device, Path: path, Source: path, Why: device})
+	}
+	return entries
+}

@@ -1,0 +1,167 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+// Errors that Start and Exec wrap, for the exit statuses that a shell gives them.
+var (
+	ErrNotFound      = errors.New("not found in the jail")
+	ErrNotExecutable = errors.New("cannot be executed")
+)
+
+// Command is a running command in a jail.
+type Command struct {
+	conn  conn
+	stdio *stdio
+	jail  *Jail // of a first command
+}
+
+// Start starts the jail's first command.
+func (j *Jail) Start(process *specs.Process, streams Streams) (*Command, error) {
+	cmd, err := start(j.command, process, streams)
+	if err != nil {
+		return nil, err
+	}
+	cmd.jail = j
+	return cmd, nil
+}
+
+func start(c conn, process *specs.Process, streams Streams) (*Command, error) {
+	s, err := connectStreams(c, streams)
+	if err != nil {
+		return nil, err
+	}
+	request := newMessage(kindStart).withString(process.Cwd).withStrings(process.Args).withStrings(process.Env)
+	_, err = c.call(request.withInt(s.terminalIndex).withFDs(s.inside[:]...))
+	s.closeInside()
+	if err != nil {
+		return nil, errors.Join(startError(process.Args[0], err), s.finish())
+	}
+	s.relay()
+	return &Command{conn: c, stdio: s}, nil
+}
+
+func startError(name string, err error) error {
+	f, ok := errors.AsType[*failure](err)
+	switch {
+	case !ok || f.errno == 0:
+		return err
+	case f.errno == unix.ENOENT || f.errno == unix.ENOTDIR:
+		return fmt.Errorf("%s: %w", name, ErrNotFound)
+	default:
+		return fmt.Errorf("%s: %w: %w", name, ErrNotExecutable, f.errno)
+	}
+}
+
+// NotifySignals returns the signals that this process gets, for Wait to forward.
+// Those that our launcher ignored stay ignored, as they do in the jail.
+func NotifySignals() chan os.Signal {
+	signals := make(chan os.Signal, 32)
+	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	return signals
+}
+
+// Wait forwards signals until the command ends, and returns its exit status, or
+// 128 plus the signal that killed it. When a first command has ended, so has
+// every process that it started. An error means that output was lost.
+func (c *Command) Wait(signals chan os.Signal) (int, error) {
+	stopped, exited := make(chan struct{}), make(chan unix.WaitStatus)
+	go c.listen(stopped, exited)
+	if c.stdio.terminal != nil {
+		signal.Notify(signals, unix.SIGWINCH, unix.SIGCONT, unix.SIGTSTP)
+	}
+	for {
+		select {
+		case sig := <-signals:
+			c.forward(sig.(unix.Signal))
+		case <-stopped:
+			// A command that stops unasked must not freeze its supervisor.
+			if t := c.stdio.terminal; t != nil && t.suspendTyped.Swap(false) {
+				c.suspend(0)
+			}
+		case status := <-exited:
+			err := c.stdio.finish()
+			if status.Signaled() {
+				return 128 + int(status.Signal()), err
+			}
+			return status.ExitStatus(), err
+		}
+	}
+}
+
+func (c *Command) listen(stopped chan<- struct{}, exited chan<- unix.WaitStatus) {
+	for {
+		m, err := c.conn.receive()
+		switch {
+		case err != nil:
+			// PID 1 was killed, and the kernel is killing the rest.
+			if c.jail != nil {
+				c.jail.wait()
+			}
+			exited <- unix.WaitStatus(unix.SIGKILL)
+			return
+		case m.kind == kindExited:
+			exited <- unix.WaitStatus(m.int())
+			return
+		case m.kind == kindStopped:
+			stopped <- struct{}{}
+		}
+	}
+}
+
+func (c *Command) forward(sig unix.Signal) {
+	switch sig {
+	case unix.SIGWINCH, unix.SIGCONT:
+		c.stdio.terminal.refresh()
+	case unix.SIGTSTP:
+		c.signal(sig, true)
+		c.suspend(os.Getpid())
+	case unix.SIGINT, unix.SIGQUIT, unix.SIGHUP: // a terminal sends these to the whole job
+		c.signal(sig, true)
+	default:
+		c.signal(sig, false)
+	}
+}
+
+func (c *Command) signal(sig unix.Signal, group bool) {
+	_ = c.conn.send(newMessage(kindSignal).withInt(int(sig)).withBool(group)) // listen finds a dead jail
+}
+
+// suspend stops target, which is this process or 0 for its group, as Ctrl-Z
+// would, and continues the command once our shell has continued us.
+func (c *Command) suspend(target int) {
+	t := c.stdio.terminal
+	t.release()
+	handler := swapAction(unix.SIGTSTP, sigaction{})
+	stopNow(target)
+	swapAction(unix.SIGTSTP, handler)
+	t.resume()
+	c.signal(unix.SIGCONT, true)
+}
+
+// stopNow returns after the stop: a signal for the process may be left to
+// another thread, but one for this thread is taken before the call returns.
+func stopNow(target int) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var only unix.Sigset_t
+	only.Val[0] = 1 << (unix.SIGTSTP - 1)
+	// Queued while blocked, ours is discarded by the SIGCONT that ends the
+	// group's stop, so that we never stop twice.
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &only, nil)
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGTSTP)
+	_ = unix.Kill(target, unix.SIGTSTP)
+	_ = unix.PthreadSigmask(unix.SIG_UNBLOCK, &only, nil)
+}

@@ -1,0 +1,131 @@
+package sandbox
+
+import (
+	"net/netip"
+	"os"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+)
+
+// Hostname is every jail's host name.
+const Hostname = "jail"
+
+const (
+	// rootsUser is the uid and gid that a jail launched by root sees itself as.
+	rootsUser = 1000
+	// spareIDs starts a range that neither systemd nor shadow hands out. Adding
+	// the supervisor's pid gives each of root's jails a host uid of its own.
+	spareIDs = 0x7000_0000
+)
+
+// Walls are the parts of a plan that must be known before PID 1 starts.
+type Walls struct {
+	UID, GID         int // inside the jail; never 0
+	HostUID, HostGID int
+	// ByRoot says that root launches: mounts are id-mapped, and the seccomp
+	// filter keeps set-id bits and file capabilities off them.
+	ByRoot bool
+	// HostNetwork leaves the jail in the host's network namespace.
+	HostNetwork bool
+}
+
+// NewWalls returns the walls for a jail launched by this process.
+func NewWalls(hostNetwork bool) Walls {
+	uid, gid := os.Geteuid(), os.Getegid()
+	if uid != 0 {
+		return Walls{UID: uid, GID: gid, HostUID: uid, HostGID: gid, HostNetwork: hostNetwork}
+	}
+	spare := spareIDs + os.Getpid()
+	return Walls{UID: rootsUser, GID: rootsUser, HostUID: spare, HostGID: spare, ByRoot: true, HostNetwork: hostNetwork}
+}
+
+type namespace struct {
+	name specs.LinuxNamespaceType
+	flag uintptr
+}
+
+func (w Walls) namespaces() []namespace {
+	list := []namespace{
+		{specs.UserNamespace, unix.CLONE_NEWUSER},
+		{specs.MountNamespace, unix.CLONE_NEWNS},
+		{specs.PIDNamespace, unix.CLONE_NEWPID},
+		{specs.IPCNamespace, unix.CLONE_NEWIPC},
+		{specs.UTSNamespace, unix.CLONE_NEWUTS},
+		{specs.CgroupNamespace, unix.CLONE_NEWCGROUP},
+	}
+	if !w.HostNetwork {
+		list = append(list, namespace{specs.NetworkNamespace, unix.CLONE_NEWNET})
+	}
+	return list
+}
+
+// Spec returns an OCI runtime config for process behind these walls.
+func (w Walls) Spec(process specs.Process, list []specs.Mount) *specs.Spec {
+	process.User = specs.User{UID: uint32(w.UID), GID: uint32(w.GID)}
+	process.Capabilities = &specs.LinuxCapabilities{}
+	process.NoNewPrivileges = true
+	linux := &specs.Linux{
+		UIDMappings: []specs.LinuxIDMapping{{ContainerID: uint32(w.UID), HostID: uint32(w.HostUID), Size: 1}},
+		GIDMappings: []specs.LinuxIDMapping{{ContainerID: uint32(w.GID), HostID: uint32(w.HostGID), Size: 1}},
+		Seccomp:     describeFilter(w.ByRoot),
+	}
+	for _, ns := range w.namespaces() {
+		linux.Namespaces = append(linux.Namespaces, specs.LinuxNamespace{Type: ns.name})
+	}
+	return &specs.Spec{
+		Version:  specs.Version,
+		Hostname: Hostname,
+		Root:     &specs.Root{Path: "rootfs", Readonly: true},
+		Process:  &process,
+		Mounts:   list,
+		Linux:    linux,
+	}
+}
+
+// A Plan is everything that a jail is made from. Only Spec is fit to print.
+type Plan struct {
+	Spec     *specs.Spec
+	Contents mounts.Contents
+	// Listen are addresses on the jail's loopback at which the supervisor
+	// accepts connections.
+	Listen []netip.AddrPort
+}
+
+func (p Plan) encode(m *message) *message {
+	m.withInt(len(p.Spec.Mounts))
+	for _, mount := range p.Spec.Mounts {
+		m.withString(mount.Type).withString(mount.Destination).withString(mount.Source).withStrings(mount.Options)
+	}
+	m.withInt(len(p.Contents))
+	for path, data := range p.Contents {
+		m.withString(path).withString(string(data))
+	}
+	m.withInt(len(p.Listen))
+	for _, addr := range p.Listen {
+		m.withString(addr.String())
+	}
+	return m
+}
+
+// decodePlan returns as much of a plan as PID 1 needs to build it.
+func decodePlan(m *message) (Plan, error) {
+	p := Plan{Spec: &specs.Spec{Mounts: make([]specs.Mount, m.count())}, Contents: mounts.Contents{}}
+	for i := range p.Spec.Mounts {
+		p.Spec.Mounts[i] = specs.Mount{Type: m.string(), Destination: m.string(), Source: m.string(), Options: m.strings()}
+	}
+	for range m.count() {
+		path := m.string()
+		p.Contents[path] = []byte(m.string())
+	}
+	for range m.count() {
+		addr, err := netip.ParseAddrPort(m.string())
+		if err != nil {
+			return Plan{}, err
+		}
+		p.Listen = append(p.Listen, addr)
+	}
+	return p, m.check(len(m.fds))
+}

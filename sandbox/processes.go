@@ -1,0 +1,232 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+)
+
+// processes starts and reaps PID 1's children.
+type processes struct {
+	jobs chan func() // run by the confined thread
+
+	mu       sync.Mutex
+	first    *specs.Process // nil until the first command starts
+	ending   bool
+	watchers map[int]*watcher
+}
+
+// A watcher is the connection that waits for a command.
+type watcher struct {
+	conn  conn
+	first bool
+	ended chan struct{}
+}
+
+func newProcesses() *processes {
+	return &processes{jobs: make(chan func()), watchers: map[int]*watcher{}}
+}
+
+// session starts the requested command and serves it until it ends. It reports
+// whether that was the first command, with which the jail ends.
+func (ps *processes) session(c conn, request *message) (first bool) {
+	process := &specs.Process{Cwd: request.string(), Args: request.strings(), Env: request.strings()}
+	terminal := request.int()
+	w := &watcher{conn: c, ended: make(chan struct{})}
+	if err := request.check(3); err != nil || len(process.Args) == 0 {
+		mounts.Close(request.fds)
+		return answer(c, nil, cmp.Or(err, errors.New("no command")))
+	}
+	started := make(chan int)
+	ps.jobs <- func() { started <- ps.start(w, process, request.fds, terminal) }
+	pid := <-started
+	if pid == 0 {
+		return false
+	}
+	go ps.relaySignals(c, pid)
+	<-w.ended
+	return w.first
+}
+
+// start returns the new command's pid, or 0 once it has told w why not.
+func (ps *processes) start(w *watcher, process *specs.Process, stdio []int, terminal int) int {
+	defer mounts.Close(stdio)
+	// The lock keeps the reaper from reporting a command before we have.
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	w.first = ps.first == nil && process.Cwd != ""
+	if !w.first && (ps.first == nil || ps.ending) {
+		answer(w.conn, nil, errors.New("the jail is starting or ending"))
+		return 0
+	}
+	if !w.first {
+		process.Cwd, process.Env = ps.first.Cwd, overlay(ps.first.Env, process.Env)
+	}
+	pid, err := forkExec(process, stdio, terminal, w.first)
+	if answer(w.conn, newMessage(kindOK), err); err != nil {
+		return 0
+	}
+	ps.watchers[pid] = w
+	if w.first {
+		ps.first = process
+		go ps.reap()
+	}
+	return pid
+}
+
+// relaySignals passes on a watcher's signals, and kills its command if it hangs up.
+func (ps *processes) relaySignals(c conn, pid int) {
+	for hungUp := false; !hungUp; {
+		sig, target := unix.SIGKILL, -pid
+		request, err := c.receive()
+		if hungUp = err != nil; !hungUp {
+			if sig = unix.Signal(request.int()); !request.bool() {
+				target = pid
+			}
+		}
+		ps.mu.Lock()
+		if ps.watchers[pid] != nil && unix.Kill(target, sig) != nil {
+			_ = unix.Kill(pid, sig) // it has left its group
+		}
+		ps.mu.Unlock()
+	}
+}
+
+// reap waits for every process in the jail, orphans too. The first command's end
+// is reported only once no other process is left.
+func (ps *processes) reap() {
+	var first *watcher
+	var firstStatus unix.WaitStatus
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WUNTRACED|unix.WALL, nil)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err != nil {
+			first.report(firstStatus)
+			return
+		}
+		ps.mu.Lock()
+		switch w := ps.watchers[pid]; {
+		case w == nil:
+		case status.Stopped():
+			if w.first {
+				_ = w.conn.send(newMessage(kindStopped)) // relaySignals finds a dead peer
+			}
+		case w.first:
+			first, firstStatus, ps.ending = w, status, true
+			delete(ps.watchers, pid)
+			signalAll(unix.SIGKILL)
+		default:
+			delete(ps.watchers, pid)
+			w.report(status)
+		}
+		ps.mu.Unlock()
+	}
+}
+
+func (w *watcher) report(status unix.WaitStatus) {
+	_ = w.conn.send(newMessage(kindExited).withInt(int(status))) // it may have hung up
+	close(w.ended)
+}
+
+// signalAll signals every process in the jail but PID 1.
+func signalAll(signals ...unix.Signal) {
+	for _, sig := range signals {
+		_ = unix.Kill(-1, sig) // fails if there is none
+	}
+}
+
+// forkExec starts process as execvp would. terminal is the index in stdio of its
+// controlling terminal, or -1.
+func forkExec(process *specs.Process, stdio []int, terminal int, first bool) (int, error) {
+	// The first command joins our session, so that it has a parent there: the
+	// kernel discards Ctrl-Z for an orphaned process group.
+	sys := &syscall.SysProcAttr{Setpgid: first, Setsid: !first}
+	switch {
+	case terminal >= 0 && first:
+		if err := unix.IoctlSetInt(stdio[terminal], unix.TIOCSCTTY, 0); err != nil {
+			return 0, errors.New("cannot take the terminal: " + err.Error())
+		}
+		sys.Foreground, sys.Ctty = true, stdio[terminal]
+	case terminal >= 0:
+		sys.Setctty, sys.Ctty = true, terminal
+	}
+	// Relative names in PATH and the command are relative to the directory.
+	if err := unix.Chdir(process.Cwd); err != nil {
+		return 0, errors.New("cannot enter " + process.Cwd + ": " + err.Error())
+	}
+	attr := &syscall.ProcAttr{Env: process.Env, Sys: sys, Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])}}
+	path, err := lookPath(process.Args[0], process.Env)
+	if err != nil {
+		return 0, err
+	}
+	pid, err := syscall.ForkExec(path, process.Args, attr)
+	if errors.Is(err, unix.ENOEXEC) && isText(path) {
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, process.Args[1:]...), attr)
+	}
+	return pid, err
+}
+
+// lookPath is exec.LookPath for another environment than ours. It tells a
+// program that may not be run (EACCES) from one that is not there (ENOENT).
+func lookPath(name string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	err := unix.ENOENT
+	for _, dir := range filepath.SplitList(getenv(env, "PATH")) {
+		path := filepath.Join(cmp.Or(dir, "."), name)
+		if info, statErr := os.Stat(path); statErr != nil || info.Mode().Type() == fs.ModeDir {
+			continue
+		}
+		if unix.Access(path, unix.X_OK) == nil {
+			return path, nil
+		}
+		err = unix.EACCES
+	}
+	return "", err
+}
+
+// isText tells a script with no #! line from a program for another machine.
+func isText(path string) bool {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head := make([]byte, 80)
+	n, _ := f.Read(head)
+	return !slices.Contains(head[:n], 0)
+}
+
+func getenv(env []string, name string) string {
+	for _, entry := range env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// overlay returns env with the entries of top in place of its own.
+func overlay(env, top []string) []string {
+	env = slices.Clone(env)
+	for _, entry := range top {
+		name, _, _ := strings.Cut(entry, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
+	}
+	return env
+}

@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+)
+
+const initName = "swarph-jail-init"
+
+// PID 1 finds its sockets here.
+const (
+	controlFD = 3
+	commandFD = 4
+)
+
+// Spawn starts a jail's PID 1, which waits for Build.
+func Spawn(w Walls) (*Jail, error) {
+	// What the launcher left open must reach neither the jail nor anything else we start.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return nil, explain(fmt.Errorf("close_range: %w", err))
+	}
+	var flags uintptr
+	for _, ns := range w.namespaces() {
+		flags |= ns.flag
+	}
+	pid, sockets, err := startInit(flags)
+	if err != nil {
+		return nil, explain(fmt.Errorf("cannot create namespaces: %w", err))
+	}
+	j := &Jail{walls: w, pid: pid}
+	if j.control, err = newConn(sockets[0]); err == nil {
+		j.command, err = newConn(sockets[1])
+	}
+	if err == nil {
+		err = writeIDMaps(pid, w)
+	}
+	if err == nil {
+		err = j.control.send(w.encode(newMessage(kindBecome)))
+	}
+	if err != nil {
+		j.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// startInit runs this program again in new namespaces, and returns our ends of
+// its control and command sockets.
+func startInit(namespaces uintptr) (pid int, ours []int, err error) {
+	const closed = ^uintptr(0)
+	files := []uintptr{closed, closed, uintptr(unix.Stderr)}
+	for range 2 {
+		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			mounts.Close(ours)
+			return 0, nil, err
+		}
+		defer unix.Close(pair[1])
+		ours, files = append(ours, pair[0]), append(files, uintptr(pair[1]))
+	}
+	pid, err = syscall.ForkExec("/proc/self/exe", []string{initName}, &syscall.ProcAttr{
+		Env:   []string{"GOMAXPROCS=2"},
+		Files: files,
+		Sys: &syscall.SysProcAttr{
+			// Go copies our address space for a new user namespace, since it would
+			// write the id maps before the exec. We write them after it.
+			Cloneflags:  namespaces | unix.CLONE_VFORK | unix.CLONE_VM,
+			Setsid:      true,
+			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SETUID, unix.CAP_SETGID},
+		},
+	})
+	if err != nil {
+		mounts.Close(ours)
+	}
+	return pid, ours, err
+}
+
+func writeIDMaps(pid int, w Walls) error {
+	dir := "/proc/" + strconv.Itoa(pid) + "/"
+	write := func(name, text string) error { return os.WriteFile(dir+name, []byte(text), 0) }
+	line := func(inside, outside int) string { return strconv.Itoa(inside) + " " + strconv.Itoa(outside) + " 1" }
+	err := write("uid_map", line(w.UID, w.HostUID))
+	if err == nil && !w.ByRoot { // root's jail has root's groups to drop
+		err = write("setgroups", "deny")
+	}
+	if err == nil {
+		err = write("gid_map", line(w.GID, w.HostGID))
+	}
+	if err != nil && w.ByRoot {
+		return explainByRoot(fmt.Errorf("cannot give the jail the unused host uid %d: %w", w.HostUID, err))
+	}
+	if err != nil {
+		return explain(fmt.Errorf("cannot map your uid into the jail: %w", err))
+	}
+	return nil
+}
+
+func (w Walls) encode(m *message) *message {
+	return m.withInt(w.UID).withInt(w.GID).withBool(w.ByRoot).withBool(w.HostNetwork)
+}
+
+// decodeWalls returns as much of the walls as can be seen from inside.
+func decodeWalls(m *message) (Walls, error) {
+	w := Walls{UID: m.int(), GID: m.int(), ByRoot: m.bool(), HostNetwork: m.bool()}
+	return w, m.check(0)
+}

@@ -1,0 +1,259 @@
+package sandbox
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+)
+
+// The protocol between a supervisor (or `exec`) and PID 1. Every connection
+// takes any request, except that the first two come only on the control socket.
+//
+//	become            ->             the id maps are written
+//	build [trees]     ->
+//	                  <- ok [leases, listeners]
+//	serve [listener]  ->             accept more connections here
+//	restore           ->  <- ok
+//	open              ->  <- ok [directory]
+//	terminate         ->  <- ok
+//	pty               ->  <- ok [master, slave]
+//	start [0, 1, 2]   ->  <- ok      from here on the connection is that command's:
+//	signal            ->
+//	                  <- stopped
+//	                  <- exited
+//
+// Any ok may be a failure instead.
+type kind byte
+
+const (
+	kindOK kind = iota
+	kindFailure
+	kindBecome
+	kindBuild
+	kindServe
+	kindRestore
+	kindOpen
+	kindTerminate
+	kindPty
+	kindStart
+	kindSignal
+	kindStopped
+	kindExited
+)
+
+// A message is a list of byte strings and descriptors. It is not JSON because
+// arguments and paths need not be UTF-8, and reflection is slow on first use.
+type message struct {
+	kind kind
+	body []byte
+	fds  []int
+	bad  bool // a read ran past the end
+}
+
+const (
+	headerSize  = 7        // kind, descriptor count, body size
+	maxBody     = 64 << 20 // far above ARG_MAX and any plan
+	maxFDsAtOne = 253      // SCM_MAX_FD
+)
+
+func newMessage(k kind) *message { return &message{kind: k} }
+
+func (m *message) withFDs(fds ...int) *message {
+	m.fds = append(m.fds, fds...)
+	return m
+}
+
+func (m *message) withInt(n int) *message {
+	m.body = binary.AppendVarint(m.body, int64(n))
+	return m
+}
+
+func (m *message) withBool(b bool) *message {
+	if b {
+		return m.withInt(1)
+	}
+	return m.withInt(0)
+}
+
+func (m *message) withString(s string) *message {
+	m.body = append(m.withInt(len(s)).body, s...)
+	return m
+}
+
+func (m *message) withStrings(list []string) *message {
+	m.withInt(len(list))
+	for _, s := range list {
+		m.withString(s)
+	}
+	return m
+}
+
+func (m *message) int() int {
+	n, size := binary.Varint(m.body)
+	if size <= 0 {
+		m.bad = true
+		return 0
+	}
+	m.body = m.body[size:]
+	return int(n)
+}
+
+func (m *message) bool() bool { return m.int() != 0 }
+
+// count reads the number of things that follow, each of at least one byte.
+func (m *message) count() int {
+	n := m.int()
+	if n < 0 || n > len(m.body) {
+		m.bad = true
+		return 0
+	}
+	return n
+}
+
+func (m *message) string() string {
+	n := m.count()
+	s := string(m.body[:n])
+	m.body = m.body[n:]
+	return s
+}
+
+func (m *message) strings() []string {
+	list := make([]string, m.count())
+	for i := range list {
+		list[i] = m.string()
+	}
+	return list
+}
+
+// check reports whether the message was read whole and came with fds
+// descriptors. It fails when `exec` and PID 1 are different releases.
+func (m *message) check(fds int) error {
+	if m.bad || len(m.body) > 0 || len(m.fds) != fds {
+		return errors.New("malformed message of kind " + strconv.Itoa(int(m.kind)))
+	}
+	return nil
+}
+
+type conn struct{ *net.UnixConn }
+
+// newConn takes over the socket fd.
+func newConn(fd int) (conn, error) {
+	f := os.NewFile(uintptr(fd), "jail")
+	defer f.Close()
+	c, err := net.FileConn(f)
+	if err != nil {
+		return conn{}, err
+	}
+	return conn{c.(*net.UnixConn)}, nil
+}
+
+// send writes the header, then one byte for each batch of descriptors, then the
+// body. It does not close the descriptors.
+func (c conn) send(m *message) error {
+	buf := []byte{byte(m.kind)}
+	buf = binary.LittleEndian.AppendUint16(buf, uint16(len(m.fds)))
+	buf = binary.LittleEndian.AppendUint32(buf, uint32(len(m.body)))
+	if len(m.fds) > 0 {
+		if _, err := c.Write(buf); err != nil {
+			return err
+		}
+		buf = buf[:0]
+	}
+	for batch := range slices.Chunk(m.fds, maxFDsAtOne) {
+		if _, _, err := c.WriteMsgUnix([]byte{0}, unix.UnixRights(batch...), nil); err != nil {
+			return err
+		}
+	}
+	if buf = append(buf, m.body...); len(buf) == 0 {
+		return nil
+	}
+	_, err := c.Write(buf)
+	return err
+}
+
+func (c conn) receive() (*message, error) {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(c, header[:]); err != nil {
+		return nil, err
+	}
+	fds, size := int(binary.LittleEndian.Uint16(header[1:])), binary.LittleEndian.Uint32(header[3:])
+	if size > maxBody {
+		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", size, maxBody)
+	}
+	m := &message{kind: kind(header[0]), body: make([]byte, size)}
+	var err error
+	for len(m.fds) < fds && err == nil {
+		err = c.receiveFDs(m)
+	}
+	if err == nil {
+		_, err = io.ReadFull(c, m.body)
+	}
+	if err != nil {
+		mounts.Close(m.fds)
+		return nil, err
+	}
+	return m, nil
+}
+
+func (c conn) receiveFDs(m *message) error {
+	oob := make([]byte, unix.CmsgSpace(4*maxFDsAtOne))
+	_, n, flags, _, err := c.ReadMsgUnix(make([]byte, 1), oob)
+	if err != nil {
+		return err
+	}
+	controls, err := unix.ParseSocketControlMessage(oob[:n])
+	if err != nil || len(controls) != 1 {
+		return errors.New("a message lost its descriptors")
+	}
+	fds, err := unix.ParseUnixRights(&controls[0])
+	m.fds = append(m.fds, fds...)
+	if flags&unix.MSG_CTRUNC != 0 {
+		return unix.EMFILE
+	}
+	return err
+}
+
+// call sends a request and returns its answer.
+func (c conn) call(request *message) (*message, error) {
+	// If PID 1 has gone, its last words explain more than a broken pipe does.
+	sendErr := c.send(request)
+	if sendErr != nil && !errors.Is(sendErr, unix.EPIPE) {
+		return nil, sendErr
+	}
+	reply, err := c.receive()
+	if err != nil {
+		return nil, fmt.Errorf("the jail's first process is gone: %w", err)
+	}
+	if reply.kind == kindFailure {
+		return nil, &failure{op: reply.string(), text: reply.string(), errno: unix.Errno(reply.int())}
+	}
+	return reply, nil
+}
+
+// A failure is an error that crossed from PID 1.
+type failure struct {
+	op    string // the mounts.Error's, if it was one
+	text  string
+	errno unix.Errno
+}
+
+func (f *failure) Error() string { return f.text }
+func (f *failure) Unwrap() error { return f.errno }
+
+func failureMessage(err error) *message {
+	var op string
+	if e, ok := errors.AsType[*mounts.Error](err); ok {
+		op = e.Op
+	}
+	errno, _ := errors.AsType[unix.Errno](err)
+	return newMessage(kindFailure).withString(op).withString(err.Error()).withInt(int(errno))
+}
