@@ -108,7 +108,7 @@ func (c *Command) listen(stopped chan<- struct{}, exited chan<- unix.WaitStatus)
 		case err != nil:
 			// PID 1 was killed, and the kernel is killing the rest.
 			if c.jail != nil {
-				c.jail.wait()
+				c.jail.End()
 			}
 			exited <- unix.WaitStatus(unix.SIGKILL)
 			return

@@ -17,6 +17,12 @@ import (
 // before it does anything else.
 func IsInit() bool { return len(os.Args) == 1 && os.Args[0] == initName }
 
+// Inside reports whether this process is in a jail.
+func Inside() bool {
+	cmdline, _ := os.ReadFile("/proc/1/cmdline")
+	return string(cmdline) == initName+"\x00"
+}
+
 // PID 1's main thread gives up its privileges and starts every command. The
 // runtime starts no thread from a locked one, so the others keep theirs.
 func init() {

@@ -28,10 +28,9 @@ type Jail struct {
 
 	life   sync.Mutex // keeps Kill from a pid that has been reaped
 	reaped bool
-	status unix.WaitStatus
 }
 
-// PID returns the host's pid of the jail's PID 1. It is not reused before Close.
+// PID returns the host's pid of the jail's PID 1. It is not reused before End.
 func (j *Jail) PID() int { return j.pid }
 
 // Build has PID 1 build the plan's root and open its listeners.
@@ -104,10 +103,9 @@ func (j *Jail) Kill() {
 	}
 }
 
-// Close ends the jail, waits until nothing is left of it, and releases its
-// leases and listeners.
+// Close ends the jail, and releases its leases and listeners.
 func (j *Jail) Close() {
-	j.wait()
+	j.End()
 	for _, c := range []conn{j.control, j.command} {
 		if c.UnixConn != nil {
 			c.Close()
@@ -121,16 +119,16 @@ func (j *Jail) Close() {
 	}
 }
 
-// wait kills PID 1, which the kernel lets us reap only after every other process
-// in its namespace, and returns how it ended.
-func (j *Jail) wait() unix.WaitStatus {
+// End is Kill, and waits until nothing is left: the kernel lets us reap PID 1
+// only after every other process in its namespace.
+func (j *Jail) End() {
 	j.Kill()
 	j.life.Lock()
 	defer j.life.Unlock()
 	if !j.reaped {
-		j.status, j.reaped = reap(j.pid), true
+		reap(j.pid)
+		j.reaped = true
 	}
-	return j.status
 }
 
 func (j *Jail) call(request *message) (*message, error) {
@@ -139,10 +137,10 @@ func (j *Jail) call(request *message) (*message, error) {
 	return j.control.call(request)
 }
 
-func reap(pid int) (status unix.WaitStatus) {
+func reap(pid int) {
 	for {
-		if _, err := unix.Wait4(pid, &status, 0, nil); !errors.Is(err, unix.EINTR) {
-			return status
+		if _, err := unix.Wait4(pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			return
 		}
 	}
 }

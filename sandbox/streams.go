@@ -21,6 +21,14 @@ type Streams [3]*os.File
 // OwnStreams returns this process's streams.
 func OwnStreams() Streams { return Streams{os.Stdin, os.Stdout, os.Stderr} }
 
+// Share lets a jail open those of the streams that are pipes by name, as in
+// /dev/stderr. Start does so itself if the pipes are this user's.
+func (s Streams) Share() {
+	for _, f := range s {
+		sharePipe(descriptor(f))
+	}
+}
+
 // A route is how one of our streams reaches the jail. A descriptor gives more
 // than its bytes: through /proc/self/fd a log file can be read and a prompt file
 // written, and a TCP socket can be connected anew in the host's network.
@@ -45,9 +53,7 @@ func routeOf(fd int, st *unix.Stat_t) (route, error) {
 			return direct, nil
 		}
 	case unix.S_IFIFO:
-		var filesystem unix.Statfs_t
-		if unix.Fstatfs(fd, &filesystem) == nil && filesystem.Type == unix.PIPEFS_MAGIC {
-			shareWithJail(fd)
+		if sharePipe(fd) {
 			return direct, nil
 		}
 	case unix.S_IFSOCK:
@@ -60,10 +66,15 @@ func routeOf(fd int, st *unix.Stat_t) (route, error) {
 	return throughPipe, nil
 }
 
-// shareWithJail lets a jail with another uid open a pipe as /dev/stderr and its
-// kin. A pipe has no name, so this opens it to nobody who does not hold it.
-func shareWithJail(pipe int) {
-	_ = unix.Fchmod(pipe, 0o666) // not ours: the descriptor itself still works
+// sharePipe reports whether fd is a pipe, and lets another uid open it through
+// /proc. A pipe has no name, so that opens it to nobody who does not hold it.
+func sharePipe(fd int) bool {
+	var filesystem unix.Statfs_t
+	if unix.Fstatfs(fd, &filesystem) != nil || filesystem.Type != unix.PIPEFS_MAGIC {
+		return false
+	}
+	_ = unix.Fchmod(fd, 0o666) // if it is not ours, the descriptor itself still works
+	return true
 }
 
 // stdio connects a command's streams to ours.
@@ -131,7 +142,7 @@ func (s *stdio) addPipe(i int, outside *os.File) error {
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		return fmt.Errorf("cannot make a pipe: %w", err)
 	}
-	shareWithJail(pipe[0])
+	sharePipe(pipe[0])
 	theirs, ours := pipe[1], pipe[0]
 	if i == 0 {
 		theirs, ours = ours, theirs

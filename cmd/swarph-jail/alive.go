@@ -1,0 +1,3 @@
+package main
+
+func aliveCommand() command { return command{name: "alive"} }

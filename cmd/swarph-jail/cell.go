@@ -1,0 +1,3 @@
+package main
+
+func cellCommand() command { return command{name: "cell"} }

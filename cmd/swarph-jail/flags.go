@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+)
+
+// A usageError is a wrong command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func newFlagSet(name string) *flag.FlagSet {
+	fs := flag.NewFlagSet(name, flag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	fs.Usage = func() {}
+	return fs
+}
+
+// parseLeading parses flags up to the first other argument, and returns that and
+// all that follows, untouched.
+func parseLeading(fs *flag.FlagSet, args []string) ([]string, error) {
+	err := fs.Parse(args)
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		// The package spells a flag with one dash.
+		err = usagef("%s", strings.NewReplacer("flag -", "flag --", "defined: -", "defined: --", "argument: -", "argument: --").Replace(err.Error()))
+	}
+	return fs.Args(), err
+}
+
+// parse parses flags wherever they stand before a --, and returns the other
+// arguments, of which there must be from least to most.
+func parse(fs *flag.FlagSet, args []string, least, most int) ([]string, error) {
+	var others []string
+	for len(args) > 0 {
+		rest, err := parseLeading(fs, args)
+		if err != nil {
+			return nil, err
+		}
+		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
+			others = append(others, rest...)
+			break
+		}
+		others, args = append(others, rest[0]), rest[1:]
+	}
+	switch {
+	case len(others) < least:
+		return nil, usagef("an argument is missing")
+	case len(others) > most:
+		return nil, usagef("unexpected argument %q", others[most])
+	}
+	return others, nil
+}
+
+func printCommands(w io.Writer, path string, list []command) {
+	fmt.Fprintf(w, "Usage: %s COMMAND [flags] [arguments]\n\nCommands:\n", path)
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	for _, c := range list {
+		fmt.Fprintf(table, "  %s\t%s\n", c.name, c.summary)
+	}
+	table.Flush()
+	fmt.Fprintf(w, "\n%s COMMAND --help lists a command's flags.\n", path)
+}
+
+func printUsage(w io.Writer, c command, fs *flag.FlagSet) {
+	var flags strings.Builder
+	table := tabwriter.NewWriter(&flags, 0, 0, 3, ' ', 0)
+	fs.VisitAll(func(f *flag.Flag) {
+		value, usage := flag.UnquoteUsage(f)
+		dashes := "--"
+		if len(f.Name) == 1 {
+			dashes = "-"
+		}
+		fmt.Fprintf(table, "  %s\t%s\n", strings.TrimSpace(dashes+f.Name+" "+value), usage)
+	})
+	table.Flush()
+	if flags.Len() == 0 {
+		fmt.Fprintf(w, "Usage: %s\n\n%s\n", strings.TrimSpace(fs.Name()+" "+c.args), sentence(c.summary))
+		return
+	}
+	fmt.Fprintf(w, "Usage: %s\n\n%s\n\nFlags:\n%s", strings.TrimSpace(fs.Name()+" [flags] "+c.args), sentence(c.summary), &flags)
+}
+
+func sentence(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] + "." }

@@ -1,0 +1,3 @@
+package main
+
+func gcCommand() command { return command{name: "gc"} }

@@ -1,0 +1,3 @@
+package main
+
+func logsCommand() command { return command{name: "logs"} }

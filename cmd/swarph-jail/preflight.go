@@ -1,0 +1,3 @@
+package main
+
+func preflightCommand() command { return command{name: "preflight"} }

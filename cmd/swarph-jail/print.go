@@ -1,0 +1,43 @@
+package main
+
+// Whatever we say of our own goes to standard error, behind our name, in lower
+// case, and with its fix on the next line. Any of it may quote a jail or a
+// stranger, so all of it is escaped.
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+)
+
+// report prints err and its fix, or those of each error that it joins.
+func report(err error) { say("", err) }
+
+// warn is report for what does not end the command.
+func warn(err error) { say("warning: ", err) }
+
+func say(label string, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
+		for _, each := range joined.Unwrap() {
+			say(label, each)
+		}
+		return
+	}
+	text := "swarph-jail: " + label + hostile.Escape(err.Error()) + "\n"
+	if fix := hint.Of(err); fix != "" {
+		text += "swarph-jail: hint: " + hostile.Escape(fix) + "\n"
+	}
+	fmt.Fprint(os.Stderr, text)
+}
+
+// printJSON prints a command's result for programs.
+func printJSON[T any](value T) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

@@ -1,0 +1,3 @@
+package main
+
+func psCommand() command { return command{name: "ps"} }

@@ -1,0 +1,3 @@
+package main
+
+func reclaimCommand() command { return command{name: "reclaim"} }

@@ -1,0 +1,3 @@
+package main
+
+func stopCommand() command { return command{name: "stop"} }

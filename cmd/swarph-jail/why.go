@@ -1,0 +1,41 @@
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
+)
+
+func whyCommand() command {
+	return command{name: "why", args: "PATH|HOST|VARIABLE", summary: "say whether a jail gets a path, host or variable, and which flag grants it", main: whyMain}
+}
+
+func whyMain(fs *flag.FlagSet, args []string) (int, error) {
+	var subject []string
+	cfg, err := configure(fs, func(fs *flag.FlagSet, _ *run.Config) (err error) {
+		subject, err = parse(fs, args, 1, 1)
+		return err
+	})
+	if err != nil {
+		return statusUsage, err
+	}
+	// The answer is the same with or without a login.
+	cfg.Command, cfg.Creds = []string{cmp.Or(cfg.Provider, "true")}, "none"
+	preview, err := run.NewPreview(cfg)
+	if err != nil {
+		return statusUsage, err
+	}
+	answer, err := preview.Why(subject[0])
+	if err != nil {
+		return statusUsage, err
+	}
+	fmt.Fprintln(os.Stdout, hostile.Escape(subject[0]+": "+answer.Verdict+": "+answer.Rule))
+	if answer.Flag != "" {
+		fmt.Fprintln(os.Stdout, "to grant it:", hostile.Escape(answer.Flag))
+	}
+	return 0, nil
+}

@@ -1,0 +1,179 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
+
+// A draft is a plan in the making. The core fills in the first fields, and then
+// each part adds its share.
+type draft struct {
+	// ctx ends when a signal calls the launch off.
+	ctx context.Context
+	cfg *Config
+	// dry says that the plan will only be shown: leave nothing behind.
+	dry bool
+
+	id       string
+	walls    sandbox.Walls
+	dirs     place.Dirs
+	operator creds.Operator
+	provider *creds.Provider // nil if there is none
+	allowed  creds.Env
+
+	workspace string // its real path, or ""
+	dir       string // where the command starts, in the jail
+	program   string // the command's host path, or "" if it has none
+	cli       string // the provider's CLI's, likewise
+
+	root   *rootfs.Builder
+	args   []string
+	env    []string
+	listen []netip.AddrPort
+
+	// facts are shown by --dry-run.
+	facts []Fact
+	// judgeHost answers `why HOST`.
+	judgeHost func(host string) (Answer, error)
+}
+
+// newDraft settles what the operator asked for: the workspace, the grants, the
+// environment and the command.
+func newDraft(ctx context.Context, cfg *Config, walls sandbox.Walls, dry bool) (*draft, error) {
+	dirs, err := place.Find()
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{ctx: ctx, cfg: cfg, dry: dry, id: liveness.NewID(), walls: walls, dirs: dirs, args: slices.Clone(cfg.Command)}
+	d.operator = creds.Operator{Home: dirs.Home, Environ: os.Environ()}
+	if d.provider = creds.ForCommand(cfg.Command[0]); cfg.Provider != "" {
+		if d.provider, err = creds.Find(cfg.Provider); err != nil {
+			return nil, err
+		}
+	}
+	if d.allowed, err = creds.ParseEnv(cfg.Env); err != nil {
+		return nil, err
+	}
+	user := jailUser(walls, dirs)
+	d.root = rootfs.NewBuilder(user, d.secrets(user))
+	cwd, err := os.Getwd()
+	if err != nil && !cfg.NoWorkspace && !filepath.IsAbs(cfg.Workspace) {
+		return nil, hint.With(fmt.Errorf("cannot find the current directory: %w", err), "change to a directory that exists")
+	}
+	if err := d.grant(cmp.Or(cwd, "/")); err != nil {
+		return nil, err
+	}
+	d.env = d.allowed.Apply(d.operator.Environ)
+	d.setenv("PATH", cmp.Or(d.getenv("PATH"), searchPath()))
+	d.setenv("HOME", rootfs.Home)
+	d.setenv("USER", user.Name)
+	d.setenv("LOGNAME", user.Name)
+	d.setenv("PWD", d.dir)
+	d.setenv(idVariable, d.id)
+	d.addPrograms(cmp.Or(cwd, "/"))
+	return d, nil
+}
+
+// secrets lists what no grant may show.
+func (d *draft) secrets(user rootfs.User) []rootfs.Secret {
+	list := []rootfs.Secret{
+		{Path: d.dirs.State, What: "swarph's state"},
+		{Path: d.dirs.JailState(), What: "swarph-jail's state", Sealed: true},
+		{Path: d.dirs.Config, What: "swarph's settings"},
+		{Path: filepath.Join(d.dirs.Config, settingsName), What: "swarph-jail's settings"},
+	}
+	for _, home := range user.Homes {
+		for _, path := range creds.Secrets(creds.Operator{Home: home, Environ: d.operator.Environ}) {
+			list = append(list, rootfs.Secret{Path: path, What: "a provider's login"})
+		}
+	}
+	return list
+}
+
+func (d *draft) grant(cwd string) (err error) {
+	d.dir = rootfs.Home
+	if !d.cfg.NoWorkspace {
+		if d.workspace, err = d.root.Workspace(d.absolute(cwd, d.cfg.Workspace), !d.cfg.Untrusted); err != nil {
+			return err
+		}
+		d.dir = d.workspace
+	}
+	for _, g := range d.cfg.Grants {
+		if err := d.root.Grant(d.absolute(cwd, g.Path), g.Writable); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// absolute does not clean the path: after a link, .. is not what it seems.
+func (d *draft) absolute(cwd, path string) string {
+	if path = d.dirs.Expand(path); filepath.IsAbs(path) {
+		return path
+	}
+	return strings.TrimSuffix(cwd+"/"+path, "/")
+}
+
+func (d *draft) getenv(name string) string {
+	for _, entry := range d.env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (d *draft) setenv(name, value string) {
+	d.unsetenv(name)
+	d.env = append(d.env, name+"="+value)
+}
+
+func (d *draft) unsetenv(name string) {
+	d.env = slices.DeleteFunc(d.env, func(entry string) bool {
+		return len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name
+	})
+}
+
+// warn tells the operator something that does not end the run.
+func (d *draft) warn(err error) {
+	if d.cfg.Warn != nil {
+		d.cfg.Warn(err)
+	}
+}
+
+// note adds a line to what --dry-run shows under topic.
+func (d *draft) note(topic, text string) { d.facts = append(d.facts, Fact{topic, text}) }
+
+// complete turns the draft into a plan, once every part has had its say.
+func (d *draft) complete() (sandbox.Plan, *rootfs.View, error) {
+	d.root.Add(d.cfg.Entries...)
+	for _, path := range d.cfg.Pinned {
+		d.root.Protect(path, "what decides this jail's grants")
+	}
+	view, err := d.root.View()
+	if err != nil {
+		return sandbox.Plan{}, nil, err
+	}
+	if slices.ContainsFunc(d.env, func(entry string) bool { return strings.ContainsRune(entry, 0) }) {
+		return sandbox.Plan{}, nil, errors.New("a variable holds a NUL byte")
+	}
+	list, contents := view.Mounts()
+	spec := d.walls.Spec(specs.Process{Args: d.args, Env: d.env, Cwd: d.dir}, list)
+	return sandbox.Plan{Spec: spec, Contents: contents, Listen: d.listen}, view, nil
+}

@@ -1,0 +1,43 @@
+package run
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
+
+// Exec runs a further command, or a shell, in the live jail with this id or
+// name. It returns a status and an error as Run does.
+func Exec(run string, command []string) (int, error) {
+	dirs, err := place.Find()
+	if err != nil {
+		return StatusRefused, err
+	}
+	runs := liveness.At(dirs.JailState())
+	rec, err := runs.Find(run)
+	if err != nil {
+		return StatusRefused, err
+	}
+	if answer := rec.Probe(); answer.State != liveness.Alive {
+		return StatusRefused, hint.With(fmt.Errorf("the run %s is %s: %s", run, answer.State, answer.Why), "swarph-jail ps lists the live ones")
+	}
+	if len(command) == 0 {
+		command = []string{"sh", "-c", `exec "$(command -v bash || echo sh)"`}
+	}
+	var env []string
+	if term, ok := os.LookupEnv("TERM"); ok {
+		env = append(env, "TERM="+term)
+	}
+	signals := sandbox.NotifySignals()
+	defer signal.Stop(signals)
+	cmd, err := sandbox.Exec(runs.Path(rec.ID, liveness.Socket), command, env, sandbox.OwnStreams())
+	if err != nil {
+		return startFailure(err)
+	}
+	return outcome(cmd.Wait(signals))
+}

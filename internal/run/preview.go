@@ -1,0 +1,99 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+)
+
+// A Preview is the jail that a Config would make.
+type Preview struct {
+	// Spec is the plan, without the values of variables that were asked for.
+	Spec    *specs.Spec
+	Entries []rootfs.Entry
+	Facts   []Fact
+
+	draft *draft
+	view  *rootfs.View
+}
+
+// A Fact is a line about a jail that its files and variables do not show.
+type Fact struct{ Topic, Text string }
+
+// Redacted stands for a value that may be a secret.
+const Redacted = "<redacted>"
+
+// NewPreview plans a run, and starts and stores nothing.
+func NewPreview(cfg Config) (*Preview, error) {
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	s := supervisor{cfg: &cfg, walls: cfg.walls()}
+	defer s.finish(&Result{})
+	d, err := s.draft(context.Background(), true)
+	if err != nil {
+		return nil, err
+	}
+	plan, view, err := d.complete()
+	if err != nil {
+		return nil, err
+	}
+	d.warnOfHiddenPaths(view)
+	env := slices.Clone(d.env)
+	for i, entry := range env {
+		if name, _, _ := strings.Cut(entry, "="); d.allowed.Judge(name).Passes && !(creds.Env{}).Judge(name).Passes {
+			env[i] = name + "=" + Redacted
+		}
+	}
+	slices.Sort(env)
+	plan.Spec.Process.Env = env
+	return &Preview{Spec: plan.Spec, Entries: view.Entries(), Facts: d.facts, draft: d, view: view}, nil
+}
+
+// An Answer says what a jail gets of one path, host or variable.
+type Answer struct {
+	Granted bool
+	// Verdict is a word or two, such as "read-only" or "refused".
+	Verdict string
+	Rule    string
+	// Flag gives more, if any does.
+	Flag string
+}
+
+// Why explains subject, which is a path, a host or URL, or a variable's name.
+func (p *Preview) Why(subject string) (Answer, error) {
+	d := p.draft
+	_, notAFile := os.Lstat(subject)
+	switch u, err := url.Parse(subject); {
+	case subject == "":
+		return Answer{}, errors.New("the path, host or variable is empty")
+	case err == nil && u.Scheme != "" && u.Host != "":
+		return d.judgeHost(u.Host)
+	case strings.Contains(subject, "/") || subject[0] == '.' || subject[0] == '~' || notAFile == nil:
+		cwd, err := os.Getwd()
+		v := p.view.Judge(d.absolute(cwd, subject))
+		return Answer{Granted: v.Access >= rootfs.ReadOnly, Verdict: v.Access.String(), Rule: v.Rule, Flag: v.Flag}, err
+	case !strings.ContainsAny(subject, ".:-") && (strings.Contains(subject, "_") || subject == strings.ToUpper(subject)):
+		return d.judgeVariable(subject), nil
+	}
+	return d.judgeHost(subject)
+}
+
+func (d *draft) judgeVariable(name string) Answer {
+	v := d.allowed.Judge(name)
+	switch inside := d.getenv(name); {
+	case inside != "" && !v.Passes:
+		return Answer{Verdict: "replaced", Rule: "swarph-jail sets its own"}
+	case v.Passes:
+		return Answer{Granted: true, Verdict: "passed", Rule: v.Rule}
+	}
+	return Answer{Verdict: "withheld", Rule: v.Rule, Flag: "--env " + name}
+}

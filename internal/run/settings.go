@@ -1,0 +1,177 @@
+package run
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+)
+
+const (
+	settingsName    = "jail.yaml"
+	settingsVersion = "1"
+	maxSettings     = 1 << 20
+)
+
+// Configure returns the defaults of jail.yaml, under the chosen profile, under
+// what override sets. It calls override twice, the first time to learn the
+// profile and the user, whom it becomes before it reads anything.
+func Configure(override func(*Config) error) (Config, error) {
+	var asked, c Config
+	if err := override(&asked); err != nil {
+		return c, err
+	}
+	if err := Become(asked.User); err != nil {
+		return c, err
+	}
+	dirs, err := place.Find()
+	if err != nil {
+		return c, err
+	}
+	path := filepath.Join(dirs.Config, settingsName)
+	data, err := hostile.ReadFile(path, maxSettings)
+	if errors.Is(err, fs.ErrNotExist) && asked.Profile == "" {
+		return asked, nil
+	}
+	if err != nil {
+		return c, hint.With(fmt.Errorf("cannot read the settings: %w", err), "profiles and defaults come from that file alone")
+	}
+	if err := c.applySettings(data, asked.Profile); err != nil {
+		return c, fmt.Errorf("%s: %w", path, err)
+	}
+	err = override(&c)
+	return c, err
+}
+
+// applySettings checks the whole file, so that a mistake in one profile shows
+// before the night when that profile is used.
+func (c *Config) applySettings(data []byte, profile string) error {
+	var document, extra yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+		return hint.With(errors.New(strings.TrimPrefix(err.Error(), "yaml: ")), "indent with spaces, and quote a value that starts with * or holds a colon and a space")
+	}
+	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
+		return hint.With(errors.New("there is more than one document"), "remove the --- line between them")
+	}
+	profiles := map[string]*yaml.Node{}
+	err := eachKey(&document, func(key, value *yaml.Node) error {
+		switch key.Value {
+		case "version":
+			if value.Value != settingsVersion {
+				return hint.With(fmt.Errorf("line %d: version %q is not one that this release reads", value.Line, value.Value), "upgrade swarph-jail, or write version: "+settingsVersion)
+			}
+			return nil
+		case "defaults":
+			return c.applyStored(value)
+		case "profiles":
+			return eachKey(value, func(name, settings *yaml.Node) error {
+				profiles[name.Value] = settings
+				return new(Config).applyStored(settings)
+			})
+		}
+		return hint.With(fmt.Errorf("line %d: unknown key %q", key.Line, key.Value), "the top level holds defaults and profiles, with the flags' names under them")
+	})
+	if err != nil || profile == "" {
+		return err
+	}
+	if profiles[profile] == nil {
+		return hint.With(fmt.Errorf("there is no profile %q", profile), "add it under profiles, which now holds: "+strings.Join(slices.Sorted(maps.Keys(profiles)), ", "))
+	}
+	return c.applyStored(profiles[profile])
+}
+
+// applyStored is Apply for jail.yaml, which is found by way of two of the flags.
+func (c *Config) applyStored(settings *yaml.Node) error {
+	err := eachKey(settings, func(key, _ *yaml.Node) error {
+		if key.Value == "user" || key.Value == "profile" {
+			return hint.With(fmt.Errorf("line %d: %s cannot be set here", key.Line, key.Value), "pass --"+key.Value+" on the command line")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.Apply(settings)
+}
+
+// Apply lays a YAML mapping, whose keys are the names of run's flags, over c.
+// A list adds to what c holds.
+func (c *Config) Apply(settings *yaml.Node) error {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	c.Flags(flags)
+	return eachKey(settings, func(key, value *yaml.Node) error {
+		f := flags.Lookup(key.Value)
+		if f == nil {
+			return hint.With(fmt.Errorf("line %d: unknown key %q", key.Line, key.Value), "keys are the flags of `swarph-jail run --help`, without their dashes")
+		}
+		values := []*yaml.Node{value}
+		if _, ok := f.Value.(repeated); ok && (value.Kind == yaml.SequenceNode || value.Tag == "!!null" && value.Value == "") {
+			values = value.Content
+		}
+		for _, v := range values {
+			if err := setFlag(f, unalias(v)); err != nil {
+				return fmt.Errorf("line %d: %s: %w", v.Line, key.Value, err)
+			}
+		}
+		return nil
+	})
+}
+
+func setFlag(f *flag.Flag, value *yaml.Node) error {
+	if value.Kind != yaml.ScalarNode {
+		return errors.New("want a single value")
+	}
+	if _, ok := f.Value.(interface{ IsBoolFlag() bool }); !ok {
+		return f.Value.Set(value.Value)
+	}
+	var on bool // decoding knows yes, no, on and off
+	if value.Decode(&on) != nil {
+		return f.Value.Set(value.Value)
+	}
+	return f.Value.Set(fmt.Sprint(on))
+}
+
+// eachKey visits a mapping's entries. Nothing at all counts as an empty mapping.
+func eachKey(node *yaml.Node, visit func(key, value *yaml.Node) error) error {
+	if node = unalias(node); node.Kind == yaml.DocumentNode {
+		node = node.Content[0]
+	}
+	if node.IsZero() || node.Tag == "!!null" {
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return hint.With(fmt.Errorf("line %d: want keys with values", node.Line), "write each as `key: value` on a line of its own")
+	}
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := pair[0]
+		if first, ok := lines[key.Value]; ok {
+			return hint.With(fmt.Errorf("line %d: %q is already set on line %d", key.Line, key.Value, first), "keep one; for several values, write a list")
+		}
+		lines[key.Value] = key.Line
+		if err := visit(key, unalias(pair[1])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unalias(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}

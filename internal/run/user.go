@@ -1,0 +1,102 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
+
+// Become makes this process the user called name, with that user's groups, home
+// and state. It does nothing for "" or the user that it already is.
+func Become(name string) error {
+	if name == "" {
+		return nil
+	}
+	u, err := user.Lookup(name)
+	if _, notNumber := strconv.Atoi(name); err != nil && notNumber == nil {
+		u, err = user.LookupId(name)
+	}
+	if err != nil {
+		return hint.With(fmt.Errorf("--user: %w", err), "name a user in /etc/passwd")
+	}
+	switch me := os.Geteuid(); {
+	case u.Uid == strconv.Itoa(me):
+		return nil
+	case me != 0:
+		return hint.With(errors.New("only root can become another user"), "leave out --user, or launch with sudo")
+	}
+	sandbox.OwnStreams().Share() // they are root's, and only root can do that
+	if err := setIDs(u); err != nil {
+		return fmt.Errorf("cannot become %s: %w", name, err)
+	}
+	return setEnviron(u)
+}
+
+func setIDs(u *user.User) error {
+	groups, err := u.GroupIds()
+	if err != nil {
+		return err
+	}
+	var ids []int
+	for _, text := range append([]string{u.Uid, u.Gid}, groups...) {
+		id, err := strconv.Atoi(text)
+		if err != nil {
+			return err
+		}
+		ids = append(ids, id)
+	}
+	return errors.Join(syscall.Setgroups(ids[2:]), syscall.Setgid(ids[1]), syscall.Setuid(ids[0]))
+}
+
+// setEnviron drops what points at root's files and session.
+func setEnviron(u *user.User) error {
+	var err error
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "XDG_") || name == "DBUS_SESSION_BUS_ADDRESS" {
+			err = errors.Join(err, os.Unsetenv(name))
+		}
+	}
+	return errors.Join(err,
+		os.Setenv("HOME", u.HomeDir),
+		os.Setenv("USER", u.Username),
+		os.Setenv("LOGNAME", u.Username),
+		os.Setenv("XDG_RUNTIME_DIR", "/run/user/"+u.Uid),
+		// The providers' installers put their CLIs there.
+		os.Setenv("PATH", searchPath()+":"+u.HomeDir+"/.local/bin"),
+	)
+}
+
+// searchPath is PATH, or what a shell would use without one.
+func searchPath() string {
+	if path := os.Getenv("PATH"); path != "" {
+		return path
+	}
+	return "/usr/local/bin:/usr/bin:/bin"
+}
+
+// jailUser says who the operator is behind walls.
+func jailUser(walls sandbox.Walls, dirs place.Dirs) rootfs.User {
+	u := rootfs.User{Name: "agent", UID: walls.UID, GID: walls.GID, Hostname: sandbox.Hostname, Homes: []string{dirs.Home}, Root: walls.ByRoot}
+	account, err := user.LookupId(strconv.Itoa(os.Geteuid()))
+	if err != nil { // a directory service's user, or a container's
+		return u
+	}
+	if !walls.ByRoot {
+		u.Name = account.Username
+	}
+	// Pointing HOME elsewhere does not move the keys.
+	if strings.HasPrefix(account.HomeDir, "/") && !slices.Contains(u.Homes, account.HomeDir) {
+		u.Homes = append(u.Homes, account.HomeDir)
+	}
+	return u
+}
