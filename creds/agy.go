@@ -51,6 +51,9 @@ func parseAgy(data []byte) (Login, error) {
 func seedAgy(l Launch) (Seed, error) {
 	user, err := carry(filepath.Join(l.Paths.Dir, "settings.json"), JSON, "model", "permissions", "toolPermission")
 	user.set(append([]string{}, l.Dirs...), "trustedWorkspaces")
+	if key, _ := lookup(l.Environ, "GEMINI_API_KEY"); key != "" {
+		user.set("gemini", "modelProvider")
+	}
 	onboarding := settings{"consumerOnboardingComplete": true, "enterpriseOnboardingComplete": true, "onboardingComplete": true}
 	// agy looks for a file, and not for a keyring, when it seems to run over ssh.
 	seed := Seed{Env: []string{"SSH_CONNECTION=127.0.0.1 0 127.0.0.1 22"}}

@@ -29,7 +29,7 @@ var claude = Provider{
 		"ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FEDERATION_*", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_FOUNDRY_*", "ANTHROPIC_AWS_*", "ANTHROPIC_VERTEX_*",
 	},
 	SignIn:    "run `claude auth login`",
-	Refresh:   &Refresh{Args: []string{"auth", "status"}, CAVariable: "NODE_EXTRA_CA_CERTS"},
+	Refresh:   &Refresh{Args: []string{"auth", "status"}, Env: []string{"DISABLE_AUTOUPDATER=1"}, CAVariable: "NODE_EXTRA_CA_CERTS"},
 	parse:     parseClaude,
 	standIn:   claudeStandIn,
 	keys:      []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},

@@ -31,7 +31,8 @@ var codex = Provider{
 	Volatile:  []string{".codex/shell_snapshots"}, // they hold the environment
 	parse:     parseCodex,
 	standIn:   codexStandIn,
-	keys:      []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"},
+	keys:      []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
+	spareKeys: []string{"OPENAI_API_KEY"},
 	keyFile:   codexKeyFile,
 	seed:      seedCodex,
 	distrust:  distrustCodex,

@@ -30,9 +30,10 @@ var grok = Provider{
 	redirects: []redirect{{"GROK_HOME", movesDir}, {"GROK_AUTH_PATH", movesAuthFile}},
 	variables: []string{"GROK_AUTH*", "GROK_OIDC_*", "GROK_OAUTH*", "GROK_EXTRA_CA_BUNDLE"},
 	SignIn:    "run `grok login`",
-	Refresh:   &Refresh{Args: []string{"models"}, CAVariable: "GROK_EXTRA_CA_BUNDLE"},
+	Refresh:   &Refresh{Args: []string{"models"}, Env: []string{"GROK_DISABLE_AUTOUPDATER=1"}, CAVariable: "GROK_EXTRA_CA_BUNDLE"},
 	parse:     parseGrok,
-	keys:      []string{"XAI_API_KEY", "GROK_DEPLOYMENT_KEY", "GROK_AUTH"},
+	keys:      []string{"GROK_DEPLOYMENT_KEY", "GROK_AUTH"},
+	spareKeys: []string{"XAI_API_KEY"},
 	seed:      seedGrok,
 	// No distrust: a project's permission rules apply even in an untrusted
 	// folder, and --trust turns on the rest.

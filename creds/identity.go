@@ -26,10 +26,10 @@ const maxConfigs = 64
 // only for an includeIf, returns the workspace's git directory or "".
 func GitConfig(op Operator, gitDir func() string) []byte {
 	id := identity{dirs: place.Dirs{Home: op.Home}, gitDir: gitDir}
-	if global := op.getenv("GIT_CONFIG_GLOBAL"); filepath.IsAbs(global) {
+	if global := op.Getenv("GIT_CONFIG_GLOBAL"); filepath.IsAbs(global) {
 		id.read(global)
 	} else {
-		xdg := op.getenv("XDG_CONFIG_HOME")
+		xdg := op.Getenv("XDG_CONFIG_HOME")
 		if !filepath.IsAbs(xdg) {
 			xdg = op.Home + "/.config"
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,7 +66,7 @@ func (p *Provider) ReadLogin(op Operator) (Login, error) {
 		login, err = p.parseLogin(data)
 	}
 	if errors.Is(err, ErrLoggedOut) {
-		return Login{}, hint.With(fmt.Errorf("%s is not logged in: %s %w", p.Name, path, err), p.SignIn+"; or pass an API key with --env "+p.keys[0])
+		return Login{}, hint.With(fmt.Errorf("%s is not logged in: %s %w", p.Name, path, err), p.SignIn+"; or pass an API key with --env "+slices.Concat(p.spareKeys, p.keys)[0])
 	} else if err != nil {
 		return Login{}, hint.With(fmt.Errorf("%s's login %s %w", p.Name, path, err), p.SignIn)
 	}
@@ -91,37 +92,6 @@ func (p *Provider) parseLogin(data []byte) (Login, error) {
 }
 
 func trimText(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))) }
-
-// A Key is a credential in the environment that the CLI uses instead of a login.
-type Key struct {
-	Variable, Value string
-	// File is the auth file that the CLI needs beside it, if any.
-	File []byte
-}
-
-// KeyIn finds a key in a jail's environment.
-func (p *Provider) KeyIn(environ []string) (Key, bool) {
-	for _, name := range p.keys {
-		value, _ := lookup(environ, name)
-		if value == "" || value == "0" || value == "false" {
-			continue
-		}
-		key := Key{Variable: name, Value: value}
-		if p.keyFile != nil && strings.HasSuffix(name, "_API_KEY") {
-			key.File = p.keyFile(value)
-		}
-		return key, true
-	}
-	return Key{}, false
-}
-
-// StoredKey finds an API key that the operator's CLI keeps outside its auth file.
-func (p *Provider) StoredKey(op Operator) (Key, bool) {
-	if p.storedKey == nil {
-		return Key{}, false
-	}
-	return p.KeyIn([]string{p.storedKey(op, p.Locate(op))})
-}
 
 // CanStandIn reports whether StandIn works for this provider.
 func (p *Provider) CanStandIn() bool { return p.standIn != nil }

@@ -12,7 +12,8 @@ type Operator struct {
 	Environ []string // the launcher's own, as NAME=VALUE
 }
 
-func (op Operator) getenv(name string) string {
+// Getenv returns the value of one of the operator's variables, or "".
+func (op Operator) Getenv(name string) string {
 	value, _ := lookup(op.Environ, name)
 	return value
 }
@@ -55,7 +56,7 @@ type Paths struct {
 func (p *Provider) Locate(op Operator) Paths {
 	paths := Paths{Dir: filepath.Join(op.Home, p.Dir)}
 	for _, r := range p.redirects {
-		value := op.getenv(r.variable)
+		value := op.Getenv(r.variable)
 		if !filepath.IsAbs(value) {
 			continue
 		}

@@ -48,8 +48,9 @@ type Provider struct {
 	// standIn returns a lease like the given one, but for a made-up token. It is
 	// nil where the broker is not supported.
 	standIn func(lease []byte, secret string) (Login, error)
-	// keys are the variables that the CLI can use instead of a login.
-	keys []string
+	// keys are the variables that the CLI uses instead of a login, and spareKeys
+	// those that it uses only when there is none.
+	keys, spareKeys []string
 	// keyFile returns the auth file for a CLI that wants its API key in one.
 	keyFile func(key string) []byte
 	// storedKey returns, as NAME=VALUE, a key kept outside the auth file, or "".
@@ -71,7 +72,7 @@ type Provider struct {
 // Refresh describes a command of the CLI that renews a token with less than five
 // minutes left, and calls no model.
 type Refresh struct {
-	Args []string
+	Args, Env []string
 	// Endpoint is where the CLI sends its refresh token. It is given only for a
 	// CLI that shows no sign of a rejection; the others erase the login.
 	Endpoint string

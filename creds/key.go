@@ -1,0 +1,37 @@
+package creds
+
+import "strings"
+
+// A Key is a credential in the environment that the CLI uses instead of a login.
+type Key struct {
+	Variable, Value string
+	// File is the auth file that the CLI needs beside it, if any.
+	File []byte
+}
+
+// Key finds a key in a jail's environment that takes the place of any login.
+func (p *Provider) Key(environ []string) (Key, bool) { return p.findKey(p.keys, environ) }
+
+// SpareKey finds a key for an operator who is not logged in: in a jail's
+// environment, or where the operator's CLI keeps one outside its auth file.
+func (p *Provider) SpareKey(op Operator, environ []string) (Key, bool) {
+	if key, ok := p.findKey(p.spareKeys, environ); ok || p.storedKey == nil {
+		return key, ok
+	}
+	return p.Key([]string{p.storedKey(op, p.Locate(op))})
+}
+
+func (p *Provider) findKey(names, environ []string) (Key, bool) {
+	for _, name := range names {
+		value, _ := lookup(environ, name)
+		if value == "" || value == "0" || value == "false" { // some are switches
+			continue
+		}
+		key := Key{Variable: name, Value: value}
+		if p.keyFile != nil && strings.HasSuffix(name, "_API_KEY") {
+			key.File = p.keyFile(value)
+		}
+		return key, true
+	}
+	return Key{}, false
+}

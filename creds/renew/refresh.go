@@ -1,0 +1,98 @@
+package renew
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+)
+
+// refresh starts a keeper as the login's owner, hands it the lock, and waits
+// for it. The outcome is in the record.
+func (s Source) refresh(lock *os.File) error {
+	exposure, err := readExposure(s.State)
+	if err != nil {
+		return err
+	}
+	paths := s.Provider.Locate(s.Operator)
+	for _, path := range []string{paths.Dir, paths.Login} { // settings can name programs
+		if err := exposure.check(path); err != nil {
+			return err
+		}
+	}
+	search := s.searchPath()
+	command, err := exposure.command(s.Provider.Name, s.CLI, search)
+	if err != nil {
+		return err
+	}
+	owner, err := ownerOf(paths.Login)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(s.recordPath()), 0o700); err != nil {
+		return err
+	}
+	record, err := os.OpenFile(s.recordPath(), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	defer record.Close()
+
+	keeper := exec.Cmd{
+		Path:        "/proc/self/exe",
+		Args:        slices.Concat([]string{keeperName, s.Provider.Name}, command),
+		Env:         s.environ(slices.DeleteFunc(search, exposure.holdsProgram)),
+		Dir:         "/",
+		ExtraFiles:  []*os.File{lock, record}, // lockFD and recordFD
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Credential: owner},
+	}
+	if err := keeper.Run(); err != nil {
+		return fmt.Errorf("the process that runs %s failed: %w", s.Provider.Name, err)
+	}
+	return nil
+}
+
+// searchPath returns the absolute directories on the operator's PATH.
+func (s Source) searchPath() []string {
+	return slices.DeleteFunc(filepath.SplitList(s.Operator.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+// environ returns what the CLI needs to find the login and reach the provider,
+// and nothing that could make it use another account or load a program.
+func (s Source) environ(search []string) []string {
+	// An empty PATH would mean a default one, or the current directory.
+	env := []string{"HOME=" + s.Operator.Home, "PATH=" + strings.Join(append(search, "/nonexistent"), ":")}
+	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"} {
+		if value := s.Operator.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR", s.Provider.Refresh.CAVariable} {
+		if value := s.Operator.Getenv(name); value != "" {
+			value, _ = filepath.Abs(value) // without a current directory there is no such file
+			env = append(env, name+"="+value)
+		}
+	}
+	return slices.Concat(env, s.Provider.Locate(s.Operator).Redirects, s.Provider.Refresh.Env)
+}
+
+// ownerOf returns whom to become so that the CLI's new file belongs to the owner
+// of the old one, or nil to stay as we are.
+func ownerOf(path string) (*syscall.Credential, error) {
+	var st syscall.Stat_t
+	if err := syscall.Stat(path, &st); err != nil {
+		return nil, &os.PathError{Op: "stat", Path: path, Err: err}
+	}
+	switch os.Geteuid() {
+	case int(st.Uid):
+		return nil, nil
+	case 0:
+		return &syscall.Credential{Uid: st.Uid, Gid: st.Gid}, nil
+	}
+	return nil, hint.With(fmt.Errorf("%s belongs to uid %d", path, st.Uid), "launch as that user, or sign in as yourself")
+}
