@@ -50,7 +50,7 @@ func TestPrintedLimitsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := Limits{
 			Memory: Bytes(rapid.Int64Range(int64(minBytes), int64(maxBytes)).Draw(t, "memory")),
-			CPUs:   Cores(rapid.Int64Range(Period/100, 8192*Period).Draw(t, "cpus")),
+			CPUs:   Cores(rapid.Int64Range(period/100, 8192*period).Draw(t, "cpus")),
 			Pids:   Count(rapid.Int64Range(1, maxCount).Draw(t, "pids")),
 		}
 		var got Limits
@@ -97,8 +97,8 @@ func TestOnlyTheLimitsLeftBehindCarryOver(t *testing.T) {
 		}
 	}
 	left, err := limitsLeft(root.child("shared/slice/unit"), root.child("shared/scope"))
-	got := Limits{Pids: 100, CPUs: Period / 4}.tighten(left)
-	if want := (Limits{Memory: 9000, CPUs: Period / 4, Pids: 64}); err != nil || got != want || left.CPUs != Period/2 {
+	got := Limits{Pids: 100, CPUs: period / 4}.tighten(left)
+	if want := (Limits{Memory: 9000, CPUs: period / 4, Pids: 64}); err != nil || got != want || left.CPUs != period/2 {
 		t.Errorf("left %v, in force %v, %v; want %v", left, got, err, want)
 	}
 }

@@ -133,7 +133,7 @@ func limitsLeft(from, to cgroup) (Limits, error) {
 		}
 		left = left.tighten(Limits{
 			Memory: Bytes(number(texts[0], 0)),
-			CPUs:   Cores(number(texts[1], 0) * Period / max(number(texts[1], 1), 1)),
+			CPUs:   Cores(number(texts[1], 0) * period / max(number(texts[1], 1), 1)),
 			Pids:   Count(min(number(texts[2], 0), maxCount)),
 		})
 	}

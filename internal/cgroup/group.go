@@ -140,7 +140,7 @@ func (g *Group) countTasks(pid int) error {
 
 func (g *Group) setShares() error {
 	if g.limits.CPUs != 0 {
-		if err := g.dir.write("cpu.max", fmt.Sprintf("%d %d", g.limits.CPUs, Period)); err != nil {
+		if err := g.dir.write("cpu.max", fmt.Sprintf("%d %d", g.limits.CPUs, period)); err != nil {
 			return err
 		}
 	}

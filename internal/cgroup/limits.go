@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
 // Limits are what a jail may use. A zero field sets no limit. Each field is a
@@ -13,6 +15,39 @@ type Limits struct {
 	Memory Bytes
 	CPUs   Cores
 	Pids   Count
+}
+
+// String writes the limits as flags.
+func (l Limits) String() string {
+	var flags []string
+	if l.Memory != 0 {
+		flags = append(flags, "--memory "+l.Memory.String())
+	}
+	if l.CPUs != 0 {
+		flags = append(flags, "--cpus "+l.CPUs.String())
+	}
+	if l.Pids != 0 {
+		flags = append(flags, "--pids "+l.Pids.String())
+	}
+	return strings.Join(flags, " ")
+}
+
+// Resources returns the limits as an OCI runtime config has them, or nil for none.
+func (l Limits) Resources() *specs.LinuxResources {
+	if l == (Limits{}) {
+		return nil
+	}
+	r := &specs.LinuxResources{}
+	if l.Memory != 0 { // the spec's swap includes memory
+		r.Memory = &specs.LinuxMemory{Limit: new(int64(l.Memory)), Swap: new(int64(l.Memory))}
+	}
+	if l.CPUs != 0 {
+		r.CPU = &specs.LinuxCPU{Quota: new(int64(l.CPUs)), Period: new(uint64(period))}
+	}
+	if l.Pids != 0 {
+		r.Pids = &specs.LinuxPids{Limit: new(int64(l.Pids))}
+	}
+	return r
 }
 
 // tighten returns the lower of l and other, field by field.
@@ -76,12 +111,12 @@ func (b Bytes) String() string {
 	return strconv.FormatInt(n, 10) + unit
 }
 
-// Cores is a share of processor time: microseconds in each Period. It is
+// Cores is a share of processor time: microseconds in each period. It is
 // written as a number of processors, like 2 or 0.5.
 type Cores int64
 
-// Period is the time in microseconds over which the kernel counts Cores.
-const Period = 100_000
+// period is the time in microseconds over which the kernel counts Cores.
+const period = 100_000
 
 // Set parses a number of processors.
 func (c *Cores) Set(text string) error {
@@ -89,11 +124,11 @@ func (c *Cores) Set(text string) error {
 	if !ok || n < 0.01 || n > 8192 { // the kernel's shortest quota, and its most processors
 		return errors.New("want a number of processors from 0.01 to 8192, such as 2 or 0.5")
 	}
-	*c = Cores(n*Period + 0.5)
+	*c = Cores(n*period + 0.5)
 	return nil
 }
 
-func (c Cores) String() string { return strconv.FormatFloat(float64(c)/Period, 'f', -1, 64) }
+func (c Cores) String() string { return strconv.FormatFloat(float64(c)/period, 'f', -1, 64) }
 
 // Count is a number of processes and threads.
 type Count int64
