@@ -22,6 +22,7 @@ import (
 
 // A NextHop is the launcher's own proxy settings. The zero value goes direct.
 type NextHop struct {
+	config   httpproxy.Config
 	proxyFor func(*url.URL) (*url.URL, error)
 }
 
@@ -53,7 +54,7 @@ func NextHopFrom(getenv func(string) string) (NextHop, error) {
 		return NextHop{}, err
 	}
 	config := httpproxy.Config{HTTPSProxy: secure, HTTPProxy: plain, NoProxy: get("NO_PROXY")}
-	return NextHop{config.ProxyFunc()}, nil
+	return NextHop{config, config.ProxyFunc()}, nil
 }
 
 // choose returns the proxy for t, or nil to go direct.
