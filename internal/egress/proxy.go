@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -41,6 +42,8 @@ type Interceptor interface {
 type Proxy struct {
 	opts        Options
 	interceptor Interceptor
+	offerPath   string
+	offer       http.Handler
 	plain       *http.Transport
 	pipes       chan struct{} // see burst
 	ctx         context.Context
@@ -65,6 +68,10 @@ func New(opts Options) *Proxy {
 // Intercept hands i the tunnels that it claims, if the policy allows their
 // names. It must be called before Serve.
 func (p *Proxy) Intercept(i Interceptor) { p.interceptor = i }
+
+// Offer has h answer requests for the proxy's own address under path, which h
+// does not see. It must be called before Serve.
+func (p *Proxy) Offer(path string, h http.Handler) { p.offerPath, p.offer = path, h }
 
 // Serve answers CONNECT and plain HTTP proxy requests on l until Close.
 func (p *Proxy) Serve(l net.Listener) {
@@ -143,6 +150,10 @@ func (p *Proxy) roots() *x509.CertPool {
 }
 
 func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
+	if p.offer != nil && strings.HasPrefix(r.RequestURI, p.offerPath+"/") {
+		http.StripPrefix(p.offerPath, p.offer).ServeHTTP(w, r)
+		return
+	}
 	if r.Method != http.MethodConnect {
 		p.forward(w, r)
 		return
