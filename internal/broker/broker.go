@@ -3,7 +3,7 @@
 // swaps the real token in.
 //
 //	b, err := broker.New(broker.Options{Provider: "claude", StandIn: standIn, Token: current, Dial: proxy.Dial})
-//	proxy.Intercept(b)
+//	// make b the proxy's Interceptor, and
 //	// have the CLI trust b.Authority()
 //
 // The jail can still spend the token's quota while it runs. Only the endpoints

@@ -42,6 +42,9 @@ func NewLog(path string, quiet ...string) *Log { return &Log{path: path, quiet: 
 
 // Summary names what was refused and the flags that would allow it, or is "".
 func (l *Log) Summary() string {
+	if l == nil {
+		return ""
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.refused) == 0 {

@@ -78,10 +78,9 @@ func authorization(hop *url.URL) string {
 // therefore does not judge.
 func (p *Proxy) dialHop(ctx context.Context, hop *url.URL) (net.Conn, error) {
 	address := net.JoinHostPort(hop.Hostname(), cmp.Or(hop.Port(), hop.Scheme))
-	dialer := &net.Dialer{Resolver: p.opts.Resolver}
-	dial := dialer.DialContext
+	dial := new(net.Dialer).DialContext
 	if hop.Scheme == "https" {
-		dial = (&tls.Dialer{NetDialer: dialer, Config: &tls.Config{RootCAs: p.roots()}}).DialContext
+		dial = (&tls.Dialer{Config: &tls.Config{RootCAs: p.roots()}}).DialContext
 	}
 	conn, err := dial(ctx, "tcp", address)
 	if err != nil {

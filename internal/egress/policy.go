@@ -56,6 +56,9 @@ type Verdict struct {
 	Flag    string // what would allow a refused destination
 }
 
+// Closed reports whether nothing beyond the host's loopback can be reached.
+func (p Policy) Closed() bool { return p.Mode == None && len(p.Grants) == 0 }
+
 // Forwards lists the ports of the host's loopback that belong on the jail's.
 // Tools do not ask a proxy for localhost, so a grant of localhost:PORT is one.
 func (p Policy) Forwards() []uint16 {

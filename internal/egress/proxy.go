@@ -22,13 +22,22 @@ const (
 
 // Options configure a Proxy.
 type Options struct {
-	Policy   Policy
-	NextHop  NextHop
-	Log      *Log
-	Resolver *net.Resolver // nil for the host's
+	Policy  Policy
+	NextHop NextHop
+	Log     *Log
 	// Roots returns the authorities that may vouch for an HTTPS next hop.
 	// If it is nil, they are the system's.
 	Roots func() *x509.CertPool
+	// Interceptor is handed the tunnels that it claims, if the policy allows
+	// their names.
+	Interceptor Interceptor
+	Offer       Offer
+}
+
+// An Offer answers requests to the proxy's own address that lie under Path.
+type Offer struct {
+	Path    string // Handler does not see it
+	Handler http.Handler
 }
 
 // An Interceptor answers tunnels to some destinations itself.
@@ -40,14 +49,11 @@ type Interceptor interface {
 
 // A Proxy serves one jail.
 type Proxy struct {
-	opts        Options
-	interceptor Interceptor
-	offerPath   string
-	offer       http.Handler
-	plain       *http.Transport
-	pipes       chan struct{} // see burst
-	ctx         context.Context
-	cancel      context.CancelFunc
+	opts   Options
+	plain  *http.Transport
+	pipes  chan struct{} // see burst
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	mu      sync.Mutex
 	open    map[io.Closer]struct{} // nil once closed
@@ -64,14 +70,6 @@ func New(opts Options) *Proxy {
 	})
 	return p
 }
-
-// Intercept hands i the tunnels that it claims, if the policy allows their
-// names. It must be called before Serve.
-func (p *Proxy) Intercept(i Interceptor) { p.interceptor = i }
-
-// Offer has h answer requests for the proxy's own address under path, which h
-// does not see. It must be called before Serve.
-func (p *Proxy) Offer(path string, h http.Handler) { p.offerPath, p.offer = path, h }
 
 // Serve answers CONNECT and plain HTTP proxy requests on l until Close.
 func (p *Proxy) Serve(l net.Listener) {
@@ -150,8 +148,8 @@ func (p *Proxy) roots() *x509.CertPool {
 }
 
 func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
-	if p.offer != nil && strings.HasPrefix(r.RequestURI, p.offerPath+"/") {
-		http.StripPrefix(p.offerPath, p.offer).ServeHTTP(w, r)
+	if o := p.opts.Offer; o.Handler != nil && strings.HasPrefix(r.RequestURI, o.Path+"/") {
+		http.StripPrefix(o.Path, o.Handler).ServeHTTP(w, r)
 		return
 	}
 	if r.Method != http.MethodConnect {
@@ -188,9 +186,9 @@ func (p *Proxy) tunnel(c *client, t Target, early []byte, tell func(error)) {
 		return
 	}
 	defer p.tunnels.Done()
-	if p.interceptor != nil && p.interceptor.Intercepts(t) && p.opts.Policy.judgeName(t).Allowed {
+	if i := p.opts.Interceptor; i != nil && i.Intercepts(t) && p.opts.Policy.judgeName(t).Allowed {
 		tell(nil)
-		p.interceptor.Serve(p.ctx, prefixed{c, &early})
+		i.Serve(p.ctx, prefixed{c, &early})
 		return
 	}
 	far, err := p.dial(p.ctx, t, "https")

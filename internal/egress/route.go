@@ -74,7 +74,7 @@ func (p *Proxy) route(ctx context.Context, t Target, scheme string) (route, erro
 		if r.Verdict = policy.judgeName(t); !r.Allowed {
 			return r, nil
 		}
-		if addrs, err = p.lookup(ctx, t.Name, r.hop != nil); err != nil && r.hop != nil {
+		if addrs, err = lookup(ctx, t.Name, r.hop != nil); err != nil && r.hop != nil {
 			r.Verdict = policy.judgeUnresolved(t)
 			return r, nil
 		} else if err != nil {
@@ -101,14 +101,14 @@ func (p *Proxy) route(ctx context.Context, t Target, scheme string) (route, erro
 	return r, nil
 }
 
-func (p *Proxy) lookup(ctx context.Context, name string, optional bool) ([]netip.Addr, error) {
+func lookup(ctx context.Context, name string, optional bool) ([]netip.Addr, error) {
 	timeout := lookupTimeout
 	if optional {
 		timeout = lookupTimeoutWithHop
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	addrs, err := p.opts.Resolver.LookupNetIP(ctx, "ip", name)
+	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
 		return nil, errors.New("no such host")
 	} else if err != nil || len(addrs) == 0 { // the resolver's own words name the operator's servers

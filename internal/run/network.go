@@ -1,11 +1,184 @@
 package run
 
-import "github.com/BrainSurfing-tech/swarph-jail/sandbox"
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
 
-type network struct{}
+	"github.com/BrainSurfing-tech/swarph-jail/internal/egress"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
 
-func (*network) plan(*draft) error { return nil }
+// network is the jail's way out. Later parts may add to its options.
+type network struct {
+	draft *draft
+	opts  egress.Options
+	trust trust
+	// onHost serves the offer to a jail on the host's network, which has no proxy.
+	onHost net.Listener
+	proxy  *egress.Proxy
+}
 
-func (*network) start(*sandbox.Jail) error { return nil }
+func (n *network) plan(d *draft) (err error) {
+	n.draft, d.judgeHost = d, n.judge
+	if n.opts.Policy, err = policyFor(d); err != nil {
+		return err
+	}
+	for _, line := range n.opts.Policy.Describe() {
+		d.note("network", line)
+	}
+	n.trust.pass(d)
+	n.opts.Roots = n.trust.roots
+	if !n.opts.Policy.Closed() { // or a bad HTTPS_PROXY would stop a run that has no use for it
+		if n.opts.NextHop, err = egress.NextHopFrom(os.Getenv); err != nil {
+			return err
+		}
+	}
+	if n.opts.Policy.Mode == egress.Host {
+		d.supply(n.opts.NextHop.Environ())
+		showResolver(d)
+		return nil
+	}
+	d.supply(egress.Environ(n.address(), sandbox.Hostname))
+	d.listen = append(d.listen, n.address())
+	for _, port := range n.opts.Policy.Forwards() {
+		d.listen = append(d.listen, egress.OnLoopback(port))
+	}
+	var telemetry []string
+	if d.provider != nil {
+		telemetry = d.provider.Hosts.Telemetry
+	}
+	n.opts.Log = egress.NewLog(liveness.At(d.dirs.JailState()).Path(d.id, liveness.NetLog), telemetry...)
+	return nil
+}
 
-func (*network) finish(*Result) {}
+func policyFor(d *draft) (p egress.Policy, err error) {
+	fallback := egress.Public
+	if d.cfg.Untrusted {
+		fallback = egress.Provider
+	}
+	if p.Mode, err = egress.ParseMode(cmp.Or(d.cfg.Net, string(fallback))); err != nil {
+		return p, err
+	}
+	if d.provider != nil {
+		p.Provider = d.provider.Hosts.Needed()
+	}
+	for _, s := range d.cfg.AllowHosts {
+		g, err := egress.ParseGrant(s)
+		if err != nil {
+			return p, err
+		}
+		p.Grants = append(p.Grants, g)
+	}
+	for _, s := range d.cfg.AllowPorts {
+		port, err := egress.ParsePort(s)
+		if err != nil {
+			return p, fmt.Errorf("--allow-port: %w", err)
+		}
+		p.Ports = append(p.Ports, port)
+	}
+	return p, nil
+}
+
+// showResolver copies the host's files, which may be links into /run.
+func showResolver(d *draft) {
+	const limit = 16 << 20 // hosts files that block advertisers are large
+	for _, file := range [...][2]string{{"/etc/resolv.conf", ""}, {"/etc/hosts", "\n127.0.0.1 " + sandbox.Hostname + "\n"}} {
+		if data, err := hostile.ReadFile(file[0], limit); err == nil {
+			d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: file[0], Data: append(data, file[1]...), Why: "how the host looks names up"})
+		} else if !os.IsNotExist(err) {
+			d.warn(fmt.Errorf("the jail may not find hosts by name: %w", err))
+		}
+	}
+}
+
+func (n *network) address() netip.AddrPort { return n.opts.Policy.Address() }
+
+// allowMirror lets a jail that may fetch packages reach the operator's mirror,
+// which is often on a private network.
+func (n *network) allowMirror(mirror *url.URL) {
+	t, err := egress.TargetOf(mirror)
+	policy := &n.opts.Policy
+	g := egress.GrantOf(t, "your package mirror "+t.String())
+	if err != nil || policy.Mode != egress.Public || t.Port == n.address().Port() || slices.Contains(policy.Grants, g) {
+		return
+	}
+	policy.Grants = append(policy.Grants, g)
+	n.draft.note("network", g.Why)
+	if addr := egress.OnLoopback(t.Port); slices.Contains(policy.Forwards(), t.Port) && !slices.Contains(n.draft.listen, addr) {
+		n.draft.listen = append(n.draft.listen, addr)
+	}
+}
+
+// offer has the supervisor serve h to the jail, and returns the URL.
+func (n *network) offer(h http.Handler) (address string, err error) {
+	address, path := n.address().String(), "/offer"
+	if n.opts.Policy.Mode == egress.Host && !n.draft.dry {
+		if n.onHost, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(egress.OnLoopback(0))); err != nil {
+			return "", err
+		}
+		address, path = n.onHost.Addr().String(), "/"+rand.Text() // other users can connect
+	}
+	n.opts.Offer = egress.Offer{Path: path, Handler: h}
+	return "http://" + address + path, nil
+}
+
+func (n *network) judge(host string) (Answer, error) {
+	v, err := egress.New(n.opts).Explain(context.Background(), host)
+	if v.Allowed {
+		return Answer{Granted: true, Verdict: string(egress.Allowed), Rule: v.Rule}, err
+	}
+	return Answer{Verdict: string(egress.Refused), Rule: v.Rule, Flag: v.Flag}, err
+}
+
+func (n *network) start(jail *sandbox.Jail) error {
+	if n.opts.Policy.Mode == egress.Host {
+		if n.onHost != nil {
+			n.proxy = egress.New(egress.Options{Offer: n.opts.Offer}) // its policy allows nothing
+			n.proxy.Serve(n.onHost)
+		}
+		return nil
+	}
+	n.proxy = egress.New(n.opts)
+	n.proxy.Serve(jail.Listener(n.address()))
+	for _, port := range n.opts.Policy.Forwards() {
+		n.proxy.Forward(jail.Listener(egress.OnLoopback(port)), port)
+	}
+	return nil
+}
+
+func (n *network) finish(*Result) {
+	if n.onHost != nil {
+		defer n.onHost.Close()
+	}
+	if n.proxy == nil {
+		return
+	}
+	if err := n.proxy.Close(); err != nil {
+		n.draft.warn(err)
+	}
+	if refused := n.opts.Log.Summary(); refused != "" {
+		n.draft.warn(fmt.Errorf("run %s was refused %s", n.draft.id, refused))
+	}
+}
+
+// supply sets variables, each NAME=VALUE, except those that --env gave a value.
+func (d *draft) supply(environ []string) {
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		if !slices.ContainsFunc(d.cfg.Env, func(given string) bool { return strings.HasPrefix(given, entry[:len(name)+1]) }) {
+			d.setenv(name, value)
+		}
+	}
+}

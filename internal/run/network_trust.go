@@ -1,0 +1,94 @@
+package run
+
+import (
+	"crypto/x509"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/egress"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+)
+
+const (
+	caDir     = rootfs.Private + "/ca/"
+	maxCAFile = 8 << 20
+)
+
+// trust is the certificate authorities that the operator's environment names.
+type trust struct {
+	// files holds what was copied in, by its path in the jail.
+	files map[string][]byte
+}
+
+// pass gives the jail each CA file, and points the same variable at it.
+func (t *trust) pass(d *draft) {
+	inside := map[string]string{}
+	for _, variable := range [...]string{
+		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "GROK_EXTRA_CA_BUNDLE",
+		"CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO",
+	} {
+		path := os.Getenv(variable)
+		if _, seen := inside[path]; !seen && path != "" {
+			inside[path] = t.copy(d, variable, path)
+		}
+		if inside[path] != "" {
+			d.supply([]string{variable + "=" + inside[path]})
+		}
+	}
+}
+
+// copy returns where the jail finds the certificates at path, or "".
+func (t *trust) copy(d *draft, variable, path string) string {
+	if isSystemBundle(path) {
+		return path
+	}
+	data, err := hostile.ReadFile(path, maxCAFile)
+	if data = egress.Certificates(data); err == nil && len(data) == 0 {
+		err = fmt.Errorf("%s holds no certificate in PEM form", path)
+	}
+	if err != nil {
+		d.warn(hint.With(fmt.Errorf("%s is not passed in: %w", variable, err), "point it at a file of CA certificates, or unset it"))
+		return ""
+	}
+	if t.files == nil {
+		t.files = map[string][]byte{}
+	}
+	t.files[caDir+variable+".pem"] = data
+	return addCAFile(d, variable, data)
+}
+
+// extend has the tools that read variable trust authority as well.
+func (t *trust) extend(d *draft, variable string, authority []byte) {
+	current := d.getenv(variable)
+	data, copied := t.files[current]
+	if !copied && current != "" {
+		data, _ = hostile.ReadFile(current, maxCAFile) // the tool could not have read it either
+	}
+	d.setenv(variable, addCAFile(d, variable+".broker", slices.Concat(egress.Certificates(data), authority)))
+}
+
+func addCAFile(d *draft, name string, data []byte) string {
+	path := caDir + name + ".pem"
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: path, Data: data, Why: "certificates that " + name + " names"})
+	return path
+}
+
+// roots returns what the supervisor trusts when it speaks TLS for the jail.
+func (t *trust) roots() *x509.CertPool {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	for _, data := range t.files {
+		pool.AppendCertsFromPEM(data)
+	}
+	return pool
+}
+
+// isSystemBundle reports whether every jail sees path already.
+func isSystemBundle(path string) bool {
+	return path == "/etc/ssl/certs/ca-certificates.crt" || path == "/etc/pki/tls/certs/ca-bundle.crt" || path == "/etc/ssl/cert.pem"
+}
