@@ -25,7 +25,7 @@ type Record struct {
 	Name      string  `json:"name,omitempty"`
 	Provider  string  `json:"provider,omitempty"`
 	Workspace string  `json:"workspace,omitempty"`
-	Home      string  `json:"home,omitempty"` // the kept HOME on the host, if any
+	Kept      bool    `json:"kept,omitempty"` // its HOME outlasts it, under its name
 	Claims    []Claim `json:"claims,omitempty"`
 
 	// Begin fills these in.

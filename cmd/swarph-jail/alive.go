@@ -1,3 +1,45 @@
 package main
 
-func aliveCommand() command { return command{name: "alive"} }
+import (
+	"flag"
+	"fmt"
+	"os"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+)
+
+// Scripts free things on statusDead, so no error of ours may exit with it.
+const (
+	statusAlive   = 0
+	statusDead    = 1
+	statusUnknown = 2
+)
+
+func aliveCommand() command {
+	return command{name: "alive", args: "RUN", summary: "probe a run: exit 0 if alive, 1 if dead, 2 if unknown", main: aliveMain}
+}
+
+func aliveMain(fs *flag.FlagSet, args []string) (int, error) {
+	args, err := parse(fs, args, 1, 1)
+	if err != nil {
+		return statusUnknown, err
+	}
+	_, rec, err := run.Lookup(args[0])
+	answer := liveness.Answer{State: liveness.Unknown}
+	if err == nil {
+		answer = rec.Probe()
+	} else {
+		answer.Why = err.Error()
+	}
+	fmt.Fprintf(os.Stdout, "%s: %s\n", answer.State, hostile.Escape(answer.Why))
+	switch answer.State {
+	case liveness.Alive:
+		return statusAlive, nil
+	case liveness.Dead:
+		return statusDead, nil
+	default:
+		return statusUnknown, nil
+	}
+}

@@ -1,3 +1,80 @@
 package main
 
-func psCommand() command { return command{name: "ps"} }
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+)
+
+func psCommand() command {
+	return command{name: "ps", summary: "list the runs that have not ended", main: psMain}
+}
+
+func psMain(fs *flag.FlagSet, args []string) (int, error) {
+	all := fs.Bool("all", false, "list ended runs too")
+	asJSON := fs.Bool("json", false, "print JSON")
+	if _, err := parse(fs, args, 0, 0); err != nil {
+		return 0, err
+	}
+	runs, err := run.OpenRecords()
+	if err != nil {
+		return 0, err
+	}
+	list, err := runs.Statuses(*all)
+	if err != nil {
+		return 0, err
+	}
+	if *asJSON {
+		return 0, printJSON(list)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tNAME\tSTATE\tSTARTED\tPID\tPROVIDER\tCLAIMS\tWORKSPACE")
+	for _, s := range list {
+		pid := ""
+		if s.PID != 0 {
+			pid = fmt.Sprint(s.PID)
+		}
+		printRow(table, s.ID, s.Name, describeState(s), age(time.Since(s.Began))+" ago", pid, s.Provider, strings.Join(s.Claims, ","), s.Workspace)
+	}
+	return 0, errors.Join(table.Flush(), out.Flush())
+}
+
+func printRow(table *tabwriter.Writer, cells ...string) {
+	for i, cell := range cells {
+		cells[i] = cmp.Or(hostile.Escape(cell), "-")
+	}
+	fmt.Fprintln(table, strings.Join(cells, "\t"))
+}
+
+func describeState(s liveness.Status) string {
+	switch {
+	case s.State != liveness.Dead:
+		return s.State.String()
+	case s.Exit == nil:
+		return "dead (no status)"
+	}
+	return fmt.Sprintf("dead (exit %d)", *s.Exit)
+}
+
+func age(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	}
+	return fmt.Sprintf("%dd", d/(24*time.Hour))
+}

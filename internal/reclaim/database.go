@@ -199,7 +199,7 @@ func (db *database) freeIn(t *table, rulings []Ruling) error {
 	}
 	for i := range rulings {
 		r := &rulings[i]
-		if r.Table != t.name || !r.frees() {
+		if r.Table != t.name || !r.Frees() {
 			continue
 		}
 		if err := bindRuling(stmt, r); err != nil {

@@ -91,7 +91,7 @@ func TestNothingFreesTheClaimOfAJailThatMayLive(t *testing.T) {
 			named:    others.Draw(t, "named"),
 		}
 		verdict, why := Policy{PresumeDead: true}.judge(Claim{ClaimedAt: stored(minutes.Draw(t, "age"))}, e, noon)
-		if (Ruling{Verdict: verdict}).frees() {
+		if (Ruling{Verdict: verdict}).Frees() {
 			t.Fatalf("%s: %s", verdict, why)
 		}
 	})

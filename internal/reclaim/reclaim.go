@@ -2,12 +2,12 @@
 //
 //	report, err := reclaim.Run(reclaim.Config{
 //		DB:     "mesh.db",
-//		States: []string{stateDir},
+//		State:  stateDir,
 //		Policy: reclaim.Policy{OlderThan: 30 * time.Minute, HealthWindow: 10 * time.Minute},
 //	})
 //
 // It works on the gateway's SQLite file while the gateway uses it. It sees only
-// the jails that are recorded in States: any other worker is judged by its age
+// the jails whose records it is given: any other worker is judged by its age
 // and by its peer's last sign of life.
 package reclaim
 
@@ -18,9 +18,11 @@ import (
 
 // Config says what to reclaim.
 type Config struct {
-	DB     string
-	States []string // folders of run records
-	DryRun bool
+	DB string
+	// State is this user's folder of run records, and OtherStates are others'.
+	State       string
+	OtherStates []string
+	DryRun      bool
 	Policy
 }
 
@@ -49,10 +51,15 @@ const (
 	Fail    Verdict = "fail"    // its worker is dead, and it has no attempt left
 )
 
-func (r Ruling) frees() bool { return r.Verdict == Reclaim || r.Verdict == Fail }
+// Frees reports whether the row loses its claim.
+func (r Ruling) Frees() bool { return r.Verdict == Reclaim || r.Verdict == Fail }
 
 // Run judges every claim, and frees those of dead workers.
 func Run(cfg Config) (Report, error) {
+	jails, err := newSurvey(cfg.State, cfg.OtherStates)
+	if err != nil {
+		return Report{}, err
+	}
 	db, err := open(cfg.DB, cfg.DryRun)
 	if err != nil {
 		return Report{}, err
@@ -65,7 +72,6 @@ func Run(cfg Config) (Report, error) {
 		return Report{}, err
 	}
 	report := Report{DryRun: cfg.DryRun, Claims: make([]Ruling, len(claims))}
-	jails := newSurvey(cfg.States)
 	judgeAll := func() error {
 		peers, err := db.peers()
 		if err != nil {
@@ -84,7 +90,7 @@ func Run(cfg Config) (Report, error) {
 
 	// Most passes free nothing, and never make the gateway wait.
 	err = judgeAll()
-	if err == nil && !cfg.DryRun && slices.ContainsFunc(report.Claims, Ruling.frees) {
+	if err == nil && !cfg.DryRun && slices.ContainsFunc(report.Claims, Ruling.Frees) {
 		err = db.transact(func() error {
 			// The wait for the lock may have been long enough for a jail to start.
 			if err := judgeAll(); err != nil {

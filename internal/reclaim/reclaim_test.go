@@ -27,7 +27,7 @@ func gateway(t *testing.T, sql string) Config {
 	t.Helper()
 	schema, err := os.ReadFile("testdata/gateway.sql")
 	must(t, err)
-	cfg := Config{DB: filepath.Join(t.TempDir(), "mesh ?#.db"), States: []string{t.TempDir()}, Policy: defaults}
+	cfg := Config{DB: filepath.Join(t.TempDir(), "mesh ?#.db"), State: t.TempDir(), Policy: defaults}
 	execute(t, cfg, string(schema)+sql)
 	return cfg
 }
@@ -139,8 +139,11 @@ func TestAnUnlikeTableStopsNoOther(t *testing.T) {
 
 func TestRecordsProtectClaims(t *testing.T) {
 	cfg := gateway(t, stale+`INSERT INTO council_jobs (id, status, claimed_by, claimed_at) VALUES (7, 'claimed', 'silent', '2020-01-01 00:00:00')`)
-	cfg.States = append(cfg.States, t.TempDir())
-	runs := liveness.At(cfg.States[1])
+	cfg.OtherStates = []string{t.TempDir()}
+	if _, err := Run(cfg); err == nil {
+		t.Fatal("a folder without records is accepted")
+	}
+	runs := liveness.At(cfg.OtherStates[0])
 	run, err := runs.Begin(liveness.Record{ID: liveness.NewID(), Claims: []liveness.Claim{{Table: "council_jobs", Key: "007"}}})
 	must(t, err)
 	defer func() { must(t, run.End(liveness.End{})) }()

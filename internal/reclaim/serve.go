@@ -39,16 +39,16 @@ type endpoint struct {
 }
 
 // NewServer returns a server of POST /tasks/reclaim-stale, which calls log after
-// each pass. It refuses an empty token, and a database that it cannot use.
+// each pass. It refuses an empty token, and a Config that cannot work.
 func NewServer(cfg Config, token string, log func(Report, error)) (*http.Server, error) {
 	if token = strings.TrimSpace(token); token == "" {
 		return nil, hint.With(errors.New("the endpoint needs a bearer token"), "set "+TokenVariable)
 	}
-	db, err := open(cfg.DB, true)
-	if err != nil {
+	trial := cfg
+	trial.DryRun = true
+	if _, err := Run(trial); err != nil {
 		return nil, err
 	}
-	db.close()
 	return &http.Server{
 		Handler:        &endpoint{cfg: cfg, token: sha256.Sum256([]byte(token)), log: log},
 		ReadTimeout:    10 * time.Second,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
 
@@ -15,16 +16,20 @@ type survey struct {
 	unreadable []string
 }
 
-func newSurvey(states []string) *survey {
+func newSurvey(own string, others []string) (*survey, error) {
 	s := &survey{
-		known:   map[liveness.Registry]map[string]bool{},
+		known:   map[liveness.Registry]map[string]bool{liveness.At(own): {}},
 		byClaim: map[liveness.Claim][]*jail{},
 		byName:  map[string][]*jail{},
 	}
-	for _, dir := range states {
+	for _, dir := range others {
+		// A mistyped folder would show no jail, and live workers would lose their claims.
+		if err := liveness.At(dir).Check(); err != nil {
+			return nil, hint.With(fmt.Errorf("no run records in %s: %w", dir, err), "pass a user's ~/.local/state/swarph/jail, and run as one who may read it")
+		}
 		s.known[liveness.At(dir)] = map[string]bool{}
 	}
-	return s
+	return s, nil
 }
 
 // update adds the runs that have begun since it was last called. An earlier
