@@ -16,7 +16,7 @@ const patience = 30 * time.Second
 // It returns when the jail is dead and its supervisor has cleared up. A run that
 // is dead already is no error; one that is unknown is never signalled.
 func (g Registry) Stop(r *Record, grace time.Duration, terminate func() error) error {
-	r, err := g.built(r)
+	r, err := g.Built(r)
 	if err != nil || r == nil {
 		return err
 	}
@@ -58,14 +58,15 @@ func (g Registry) Stop(r *Record, grace time.Duration, terminate func() error) e
 	return nil
 }
 
-// built waits until a live run has a jail. It returns nil for a dead run.
-func (g Registry) built(r *Record) (*Record, error) {
+// Built waits until a live run has a jail, and returns its record as it then
+// is. It returns nil for a dead run, and an error for an unknown one.
+func (g Registry) Built(r *Record) (*Record, error) {
 	for deadline := time.Now().Add(patience); r != nil; r = g.read(r.ID) {
 		switch answer := r.Probe(); {
 		case answer.State == Dead:
 			return nil, nil
 		case answer.State == Unknown:
-			return nil, fmt.Errorf("cannot tell whether run %s lives, so nothing was signalled: %s", r.Label(), answer.Why)
+			return nil, fmt.Errorf("cannot tell whether run %s lives: %s", r.Label(), answer.Why)
 		case r.Jail.PID != 0:
 			return r, nil
 		case time.Now().After(deadline):

@@ -1,11 +1,14 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
+	"unicode/utf16"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 )
@@ -50,6 +53,26 @@ func Render(line []byte) string {
 		}
 	}
 	return p.String()
+}
+
+// JSON returns a line with the same meaning that is safe on a terminal, or ""
+// if it is not JSON.
+func JSON(line []byte) string {
+	var compact bytes.Buffer
+	if json.Compact(&compact, line) != nil {
+		return ""
+	}
+	var b strings.Builder
+	for _, r := range compact.String() {
+		if strconv.IsPrint(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) { // only a string can hold r
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String() + "\n"
 }
 
 type page struct {

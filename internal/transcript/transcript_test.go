@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -22,6 +23,7 @@ var lines = [...]struct{ json, want string }{
 	{`{"type":"response_item","payload":{"type":"message","role":"developer","content":[{"text":"rules"}]}}`, ""},
 	{`{"type":"response_item","payload":{"type":"function_call","name":"exec","arguments":"{\"cmd\":\"ls\"}"}}`, "--:--:-- call      exec {\"cmd\":\"ls\"}\n"},
 	{`{"type":"response_item","payload":{"type":"function_call_output","output":"a\n"}}`, "--:--:-- result    a\n"},
+	{"\"\u009b2J\"\r", ""},
 	{`not json`, ""},
 }
 
@@ -38,7 +40,10 @@ func FuzzRender(f *testing.F) {
 		f.Add([]byte(l.json))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
-		if got := Render(line); strings.ContainsFunc(got, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
+		if got := JSON(line); json.Valid(line) != json.Valid([]byte(got)) {
+			t.Errorf("%q gives %q", line, got)
+		}
+		if got := Render(line) + JSON(line); strings.ContainsFunc(got, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
 			t.Errorf("%q gives %q", line, got)
 		}
 	})

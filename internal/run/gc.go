@@ -1,0 +1,52 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+)
+
+// Collected counts what Collect removed.
+type Collected struct {
+	liveness.Swept
+	Caches int
+}
+
+// Collect removes what dead runs left, old records and unused caches.
+func (runs Records) Collect() (Collected, error) {
+	now := time.Now()
+	swept, sweepErr := runs.Sweep(now)
+	caches, cacheErr := cache.Age(runs.dirs.JailState(), now)
+	return Collected{swept, caches}, errors.Join(sweepErr, cacheErr)
+}
+
+// RemoveHome removes the HOME kept under name, unless a run may be using it.
+func (runs Records) RemoveHome(name string) error {
+	if err := liveness.CheckName(name); err != nil {
+		return err
+	}
+	dir := filepath.Dir(keptHomePath(runs.dirs, name))
+	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("no HOME is kept under the name %q", name)
+	}
+	reserved, err := runs.Reserve(name)
+	if err != nil {
+		return hint.With(fmt.Errorf("its HOME stays: %w", err), "wait for that run, or end it with: swarph-jail stop "+name)
+	}
+	defer reserved.Close()
+	return store.RemoveTree(dir)
+}
+
+// keptHomePath is the host's directory that a run of this name keeps as HOME.
+func keptHomePath(dirs place.Dirs, name string) string {
+	return filepath.Join(dirs.JailState(), "homes", name, "home")
+}
