@@ -17,15 +17,26 @@ const (
 	droneEmail = "drone@swarph.invalid"
 )
 
+const lfsFilter = `[filter "lfs"]
+	clean = git-lfs clean -- %f
+	smudge = git-lfs smudge -- %f
+	process = git-lfs filter-process
+	required = true
+`
+
 // maxConfigs bounds the files that one identity is read from, since includes
 // can form a cycle.
 const maxConfigs = 64
 
 // GitConfig returns a jail's ~/.gitconfig: the name and e-mail address from the
-// operator's global config, and no credential helper. gitDir, which is called
-// only for an includeIf, returns the workspace's git directory or "".
+// operator's config, git-lfs's filter if they use it, and no credential helper.
+// gitDir, which is called only for an includeIf, returns the workspace's git
+// directory or "".
 func GitConfig(op Operator, gitDir func() string) []byte {
 	id := identity{dirs: place.Dirs{Home: op.Home}, gitDir: gitDir}
+	if op.Getenv("GIT_CONFIG_NOSYSTEM") == "" {
+		id.read(cmp.Or(op.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
+	}
 	if global := op.Getenv("GIT_CONFIG_GLOBAL"); filepath.IsAbs(global) {
 		id.read(global)
 	} else {
@@ -38,11 +49,15 @@ func GitConfig(op Operator, gitDir func() string) []byte {
 	}
 	file := gitconfig.Append(nil, gitconfig.Entry{Section: "user", Name: "name", Value: cmp.Or(id.name, droneName)})
 	file = gitconfig.Append(file, gitconfig.Entry{Section: "user", Name: "email", Value: cmp.Or(id.email, droneEmail)})
+	if id.lfs { // without it, large files show as changed and are committed whole
+		file = append(file, lfsFilter...)
+	}
 	return gitconfig.Append(file, gitconfig.Entry{Section: "credential", Name: "helper"})
 }
 
 type identity struct {
 	name, email string
+	lfs         bool
 	dirs        place.Dirs
 	gitDir      func() string
 	files       int
@@ -64,6 +79,8 @@ func (id *identity) read(file string) {
 			id.name = e.Value
 		case key == "user.email":
 			id.email = e.Value
+		case e.Section == "filter" && e.Subsection == "lfs":
+			id.lfs = true
 		case key == "include.path", e.Section == "includeif" && e.Name == "path" && id.holds(e.Subsection, file):
 			included := id.dirs.Expand(e.Value)
 			if !filepath.IsAbs(included) {

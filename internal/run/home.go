@@ -1,11 +1,127 @@
 package run
 
-import "github.com/BrainSurfing-tech/swarph-jail/sandbox"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
 
-type home struct{}
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
 
-func (*home) plan(*draft) error { return nil }
+// homeFormat is the version of the layout of a kept HOME.
+const homeFormat = 1
+
+// home fills the jail's HOME with what every command needs, and with --keep puts
+// it on disk.
+type home struct {
+	kept     string // its host path, once it is there
+	provider *creds.Provider
+}
+
+func (h *home) plan(d *draft) error {
+	gitDir := sync.OnceValue(func() string {
+		r, _ := preflight.Discover(d.dir) // outside a repository there is none
+		return r.GitDir
+	})
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.gitconfig", Data: creds.GitConfig(d.operator, gitDir), Why: "your name and e-mail address for git"})
+	if !d.cfg.Keep {
+		return nil
+	}
+	if d.cfg.Name == "" {
+		return hint.With(errors.New("--keep needs a name to keep HOME under"), "add --name NAME")
+	}
+	dir := keptHomePath(d.dirs, d.cfg.Name)
+	if !d.dry {
+		var err error
+		if dir, err = KeptHome(d.dirs, d.cfg.Name); err != nil {
+			return err
+		}
+		h.kept, h.provider = dir, d.provider
+	}
+	d.note("home", "kept in "+dir)
+	d.root.Add(keptEntry(dir, "."))
+	if d.provider == nil {
+		return nil
+	}
+	for _, name := range d.provider.Volatile {
+		d.root.Add(rootfs.Entry{Kind: rootfs.Tmpfs, Path: path.Join(rootfs.Home, name), Writable: true, Why: "where a credential may be left, and so not kept"})
+	}
+	for _, name := range d.provider.Lasting {
+		if err := h.mkdir(name); err != nil {
+			return hint.With(fmt.Errorf("cannot use the kept HOME: %w", err), "remove it with: swarph-jail gc "+d.cfg.Name)
+		}
+		d.root.Add(keptEntry(dir, name))
+	}
+	return nil
+}
+
+func keptEntry(dir, name string) rootfs.Entry {
+	return rootfs.Entry{Kind: rootfs.Bind, Path: path.Join(rootfs.Home, name), Source: filepath.Join(dir, name), Writable: true, Ours: true, Why: "the kept HOME"}
+}
+
+// mkdir makes a directory in the kept HOME, whatever links an earlier jail left.
+func (h *home) mkdir(name string) error {
+	if h.kept == "" {
+		return nil
+	}
+	root, err := os.OpenRoot(h.kept)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.MkdirAll(name, 0o700)
+}
 
 func (*home) start(*sandbox.Jail) error { return nil }
 
-func (*home) finish(*Result) {}
+// finish removes the empty file on which the lease was mounted, or the login that
+// someone made inside a jail that had none.
+func (h *home) finish(*Result) {
+	if h.provider == nil {
+		return
+	}
+	if root, err := os.OpenRoot(h.kept); err == nil {
+		_ = root.Remove(path.Join(h.provider.Dir, h.provider.AuthFile)) // there may be none
+		root.Close()
+	}
+}
+
+// KeptHome returns the real path of the HOME that is kept for the runs called
+// name, and makes it if need be. What it holds is hostile.
+func KeptHome(dirs place.Dirs, name string) (string, error) {
+	if err := liveness.CheckName(name); err != nil {
+		return "", err
+	}
+	dir := keptHomePath(dirs, name)
+	stampPath := filepath.Join(filepath.Dir(dir), "format.json")
+	var stamp struct {
+		Format int `json:"format"`
+	}
+	data, err := hostile.ReadFile(stampPath, 4096)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && len(data) == 0: // as after a power cut
+		err = store.Replace(stampPath, fmt.Appendf(nil, "{\"format\":%d}\n", homeFormat), 0o600)
+	case err == nil && (json.Unmarshal(data, &stamp) != nil || stamp.Format != homeFormat):
+		err = hint.With(fmt.Errorf("%s is not format %d", stampPath, homeFormat), "use the release that made it, or remove it with: swarph-jail gc "+name)
+	}
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot keep HOME: %w", err)
+	}
+	return filepath.EvalSymlinks(dir)
+}

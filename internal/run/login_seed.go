@@ -1,0 +1,105 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+)
+
+const (
+	wrapperDir = rootfs.Private + "/wrappers"
+	wrappedDir = rootfs.Private + "/wrapped"
+)
+
+// seedProvider gives the provider's CLI its start-up files and variables.
+func seedProvider(d *draft) error {
+	if d.provider == nil {
+		return nil
+	}
+	seed, err := d.provider.Seed(creds.Launch{
+		Paths: d.provider.Locate(d.operator), Dirs: projectDirs(d.dir), Environ: d.env, Untrusted: d.cfg.Untrusted,
+	})
+	if err != nil {
+		return err
+	}
+	for _, f := range seed.Files {
+		entry := rootfs.Entry{Kind: rootfs.File, Path: f.Path, Data: f.Data, Why: "a policy that makes " + d.provider.Name + " ignore the repository's settings"}
+		if !path.IsAbs(f.Path) {
+			entry.Path, entry.Mode, entry.Why = path.Join(rootfs.Home, f.Path), 0o600, "what "+d.provider.Name+" needs to start"
+		}
+		d.root.Add(entry)
+	}
+	unset := slices.DeleteFunc(seed.Env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return d.getenv(name) != ""
+	})
+	for _, entry := range slices.Concat(unset, seed.Forced) {
+		name, value, _ := strings.Cut(entry, "=")
+		d.setenv(name, value)
+	}
+	if seed.Wrapper != "" && d.cli != "" {
+		return wrapCLI(d, seed.Wrapper)
+	}
+	return nil
+}
+
+// projectDirs returns the directories by which a CLI started in dir may know its
+// project: dir, the top of its work tree, and that of the main work tree.
+func projectDirs(dir string) []string {
+	dirs := []string{dir}
+	if r, err := preflight.Discover(dir); err == nil && r.WorkTree != "" {
+		dirs = append(dirs, r.WorkTree)
+		if filepath.Base(r.CommonDir) == ".git" {
+			dirs = append(dirs, filepath.Dir(r.CommonDir))
+		}
+	}
+	return slices.Compact(dirs)
+}
+
+// wrapCLI has every start of the CLI run script first: as the command, through
+// PATH, and, if the CLI is one binary that can be moved, by its own path too.
+func wrapCLI(d *draft, script string) error {
+	name := d.provider.Name
+	target, err := filepath.EvalSymlinks(d.cli)
+	if err != nil {
+		return fmt.Errorf("cannot find %s: %w", name, err)
+	}
+	wrapper, why := path.Join(wrapperDir, name), "what makes "+name+" ignore the repository's settings"
+	if isBinary(target) {
+		moved := path.Join(wrappedDir, name)
+		d.root.Add(
+			rootfs.Entry{Kind: rootfs.Bind, Path: moved, Source: target, Why: name + " itself"},
+			rootfs.Entry{Kind: rootfs.Cover, Path: target, Source: wrapper, Why: why},
+		)
+		target = moved
+	} else {
+		target = d.cli // a version manager's shim goes by the name that it is called
+	}
+	text := "#!/bin/sh\n" + script + "exec " + hostile.Quote(target) + ` "$@"` + "\n"
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: wrapper, Data: []byte(text), Mode: 0o755, Why: why})
+	d.setenv("PATH", wrapperDir+":"+d.getenv("PATH"))
+	if d.cli == d.program {
+		d.args[0] = wrapper
+	}
+	return nil
+}
+
+func isBinary(path string) bool {
+	const magic = "\x7fELF"
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head, _ := io.ReadAll(io.LimitReader(f, int64(len(magic))))
+	return string(head) == magic
+}
