@@ -74,8 +74,11 @@ func (p *pid1) run(control conn) error {
 		if !answer(control, reply, errors.Join(err, <-confined)) {
 			return
 		}
-		go p.serve(command)
-		p.serve(control)
+		go func() {
+			defer p.end()
+			p.serve(command, true)
+		}()
+		p.serve(control, false)
 	}()
 	confined <- confineThread(walls.ByRoot)
 	for {
@@ -150,8 +153,9 @@ func (p *pid1) build(control conn, w Walls) (*message, error) {
 	return reply, nil
 }
 
-// serve answers requests until the connection ends or becomes a command's.
-func (p *pid1) serve(c conn) {
+// serve answers requests until the connection ends, or the command that it
+// starts does.
+func (p *pid1) serve(c conn, first bool) {
 	defer c.Close()
 	for {
 		request, err := c.receive()
@@ -161,9 +165,7 @@ func (p *pid1) serve(c conn) {
 		var reply *message
 		switch request.kind {
 		case kindStart:
-			if p.processes.session(c, request) {
-				p.end()
-			}
+			p.processes.session(c, request, first)
 			return
 		case kindServe:
 			if request.check(1) == nil {
@@ -187,6 +189,7 @@ func (p *pid1) serve(c conn) {
 }
 
 func (p *pid1) accept(fd int) {
+	<-p.processes.running // a further command takes after the first
 	l, err := newListener(fd)
 	if err != nil {
 		return
@@ -197,7 +200,7 @@ func (p *pid1) accept(fd int) {
 		if err != nil {
 			return
 		}
-		go p.serve(conn{c})
+		go p.serve(conn{c}, false)
 	}
 }
 

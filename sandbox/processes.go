@@ -19,10 +19,11 @@ import (
 
 // processes starts and reaps PID 1's children.
 type processes struct {
-	jobs chan func() // run by the confined thread
+	jobs    chan func()   // run by the confined thread
+	running chan struct{} // closed once the first command has started
 
 	mu       sync.Mutex
-	first    *specs.Process // nil until the first command starts
+	first    *specs.Process
 	ending   bool
 	watchers map[int]*watcher
 }
@@ -35,28 +36,25 @@ type watcher struct {
 }
 
 func newProcesses() *processes {
-	return &processes{jobs: make(chan func()), watchers: map[int]*watcher{}}
+	return &processes{jobs: make(chan func()), running: make(chan struct{}), watchers: map[int]*watcher{}}
 }
 
-// session starts the requested command and serves it until it ends. It reports
-// whether that was the first command, with which the jail ends.
-func (ps *processes) session(c conn, request *message) (first bool) {
+// session starts the requested command and serves it until it ends.
+func (ps *processes) session(c conn, request *message, first bool) {
 	process := &specs.Process{Cwd: request.string(), Args: request.strings(), Env: request.strings()}
 	terminal := request.int()
-	w := &watcher{conn: c, ended: make(chan struct{})}
+	w := &watcher{conn: c, first: first, ended: make(chan struct{})}
 	if err := request.check(3); err != nil || len(process.Args) == 0 {
 		mounts.Close(request.fds)
-		return answer(c, nil, cmp.Or(err, errors.New("no command")))
+		answer(c, nil, cmp.Or(err, errors.New("no command")))
+		return
 	}
 	started := make(chan int)
 	ps.jobs <- func() { started <- ps.start(w, process, request.fds, terminal) }
-	pid := <-started
-	if pid == 0 {
-		return false
+	if pid := <-started; pid != 0 {
+		go ps.relaySignals(c, pid)
+		<-w.ended
 	}
-	go ps.relaySignals(c, pid)
-	<-w.ended
-	return w.first
 }
 
 // start returns the new command's pid, or 0 once it has told w why not.
@@ -65,9 +63,8 @@ func (ps *processes) start(w *watcher, process *specs.Process, stdio []int, term
 	// The lock keeps the reaper from reporting a command before we have.
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	w.first = ps.first == nil && process.Cwd != ""
-	if !w.first && (ps.first == nil || ps.ending) {
-		answer(w.conn, nil, errors.New("the jail is starting or ending"))
+	if ps.ending {
+		answer(w.conn, nil, errors.New("the jail is ending"))
 		return 0
 	}
 	if !w.first {
@@ -80,6 +77,7 @@ func (ps *processes) start(w *watcher, process *specs.Process, stdio []int, term
 	ps.watchers[pid] = w
 	if w.first {
 		ps.first = process
+		close(ps.running)
 		go ps.reap()
 	}
 	return pid

@@ -49,6 +49,8 @@ type draft struct {
 
 	// facts are shown by --dry-run.
 	facts []Fact
+	// net is set by the network part, for the caches and the broker.
+	net *network
 	// judgeHost answers `why HOST`.
 	judgeHost func(host string) (Answer, error)
 }
@@ -175,5 +177,6 @@ func (d *draft) complete() (sandbox.Plan, *rootfs.View, error) {
 	}
 	list, contents := view.Mounts()
 	spec := d.walls.Spec(specs.Process{Args: d.args, Env: d.env, Cwd: d.dir}, list)
+	spec.Linux.Resources = d.cfg.Limits.Resources()
 	return sandbox.Plan{Spec: spec, Contents: contents, Listen: d.listen}, view, nil
 }

@@ -6,7 +6,6 @@ import (
 	"os/signal"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
@@ -14,17 +13,15 @@ import (
 // Exec runs a further command, or a shell, in the live jail with this id or
 // name. It returns a status and an error as Run does.
 func Exec(run string, command []string) (int, error) {
-	dirs, err := place.Find()
+	runs, rec, err := Lookup(run)
+	if err == nil {
+		rec, err = runs.Built(rec)
+	}
 	if err != nil {
 		return StatusRefused, err
 	}
-	runs := liveness.At(dirs.JailState())
-	rec, err := runs.Find(run)
-	if err != nil {
-		return StatusRefused, err
-	}
-	if answer := rec.Probe(); answer.State != liveness.Alive {
-		return StatusRefused, hint.With(fmt.Errorf("the run %s is %s: %s", run, answer.State, answer.Why), "swarph-jail ps lists the live ones")
+	if rec == nil {
+		return StatusRefused, hint.With(fmt.Errorf("the run %s is dead", run), "swarph-jail ps lists the live ones")
 	}
 	if len(command) == 0 {
 		command = []string{"sh", "-c", `exec "$(command -v bash || echo sh)"`}

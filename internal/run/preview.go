@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -49,7 +48,8 @@ func NewPreview(cfg Config) (*Preview, error) {
 	d.warnOfHiddenPaths(view)
 	env := slices.Clone(d.env)
 	for i, entry := range env {
-		if name, _, _ := strings.Cut(entry, "="); d.allowed.Judge(name).Passes && !(creds.Env{}).Judge(name).Passes {
+		name, _, _ := strings.Cut(entry, "=")
+		if asked := d.allowed.Judge(name); asked.Passes && asked != (creds.Env{}).Judge(name) {
 			env[i] = name + "=" + Redacted
 		}
 	}
@@ -72,11 +72,11 @@ type Answer struct {
 func (p *Preview) Why(subject string) (Answer, error) {
 	d := p.draft
 	_, notAFile := os.Lstat(subject)
-	switch u, err := url.Parse(subject); {
+	switch {
 	case subject == "":
 		return Answer{}, errors.New("the path, host or variable is empty")
-	case err == nil && u.Scheme != "" && u.Host != "":
-		return d.judgeHost(u.Host)
+	case strings.Contains(subject, "://"):
+		return d.judgeHost(subject)
 	case strings.Contains(subject, "/") || subject[0] == '.' || subject[0] == '~' || notAFile == nil:
 		cwd, err := os.Getwd()
 		v := p.view.Judge(d.absolute(cwd, subject))

@@ -1,0 +1,115 @@
+// Package doctor says whether this machine can run jails, by running one and
+// looking at it from inside, and which logins there are to lend.
+package doctor
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cgroup"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
+
+// A Report is all that was checked.
+type Report struct {
+	// OK says that every wall stands. The rest is needed only by some runs.
+	OK       bool    `json:"ok"`
+	Walls    []Check `json:"walls"`
+	Features []Check `json:"features"`
+	Logins   []Check `json:"logins"`
+}
+
+// A Check is one finding.
+type Check struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+func check(name, detail string, err error) Check {
+	if err != nil {
+		return Check{Name: name, Detail: err.Error(), Fix: hint.Of(err)}
+	}
+	return Check{Name: name, OK: true, Detail: detail}
+}
+
+// Examine launches a jail as cfg says. In it, this program is run with
+// insideArgs, on which it must print what Observe returns, as JSON.
+func Examine(cfg run.Config, insideArgs ...string) (Report, error) {
+	dirs, err := place.Find()
+	if err != nil {
+		return Report{}, err
+	}
+	var r Report
+	inside, err := launch(cfg, append(insideArgs, dirs.JailState()))
+	r.Walls = []Check{check("launch", "a jail starts, and its command runs", err)}
+	if err == nil {
+		r.Walls = append(r.Walls, judge(Observe(dirs.JailState()), inside)...)
+		r.Features = append(r.Features, nested(inside))
+	}
+	r.OK = !slices.ContainsFunc(r.Walls, func(c Check) bool { return !c.OK })
+	r.Features = append(r.Features, check("limits", "--memory, --cpus and --pids can be enforced", cgroup.Check()))
+	for _, p := range creds.All() {
+		r.Logins = append(r.Logins, login(p, creds.Operator{Home: dirs.Home, Environ: os.Environ()}))
+	}
+	return r, nil
+}
+
+func launch(cfg run.Config, args []string) (Observation, error) {
+	var inside Observation
+	self, err := os.Executable()
+	if err != nil {
+		return inside, err
+	}
+	cfg = run.Config{Command: append([]string{self}, args...), Limits: cfg.Limits, Timeout: time.Minute}
+	// The current directory's file system is tried too, if it can be a workspace.
+	if _, err := run.NewPreview(cfg); err != nil {
+		cfg.NoWorkspace = true
+	}
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return inside, err
+	}
+	defer null.Close()
+	r, w, err := os.Pipe()
+	if err != nil {
+		return inside, err
+	}
+	defer r.Close()
+	cfg.Streams = sandbox.Streams{null, w, w}
+	status, err := run.Run(cfg) // what it prints fits in the pipe
+	w.Close()
+	if err != nil {
+		return inside, err
+	}
+	out, err := io.ReadAll(r)
+	if err != nil || status != 0 || json.Unmarshal(out, &inside) != nil {
+		return inside, fmt.Errorf("the jailed check ended with status %d: %s", status, out)
+	}
+	return inside, nil
+}
+
+func login(p *creds.Provider, op creds.Operator) Check {
+	l, err := p.ReadLogin(op)
+	detail := p.Locate(op).Login
+	switch {
+	case l.IsKey:
+		detail += " holds an API key"
+	case l.Expired(time.Now()) && l.Renewable:
+		detail += " has expired, and will be renewed at launch"
+	case l.Expired(time.Now()):
+		err = hint.With(fmt.Errorf("%s has expired", detail), "log in to "+p.Name+" again")
+	case !l.Expiry.IsZero():
+		detail += " is valid until " + l.Expiry.Format("2006-01-02 15:04 MST")
+	}
+	return check(p.Name, detail, err)
+}

@@ -1,0 +1,91 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+)
+
+// An Observation is what a process can tell of its own confinement.
+type Observation struct {
+	UID        int
+	Namespaces []string
+	Status     string // of /proc/self
+	Interfaces []string
+	// Filtered says that a call which any user may make was denied.
+	Filtered     bool
+	ReadOnlyRoot bool
+	SeesState    bool
+	// Nesting is why a further user namespace cannot be made, if it cannot.
+	Nesting string
+}
+
+var namespaces = []string{"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}
+
+// Observe looks around. state is the host's path of our state folder. What
+// cannot be read is left empty, which passes no check.
+func Observe(state string) Observation {
+	o := Observation{UID: os.Getuid()}
+	for _, name := range namespaces {
+		id, _ := os.Readlink("/proc/self/ns/" + name)
+		o.Namespaces = append(o.Namespaces, id)
+	}
+	status, _ := os.ReadFile("/proc/self/status")
+	o.Status = string(status)
+	interfaces, _ := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 {
+			o.Interfaces = append(o.Interfaces, i.Name)
+		}
+	}
+	_, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_SESSION_KEYRING, false)
+	o.Filtered = errors.Is(err, unix.ENOSYS)
+	var root unix.Statfs_t
+	o.ReadOnlyRoot = unix.Statfs("/", &root) == nil && root.Flags&unix.ST_RDONLY != 0
+	o.SeesState = unix.Access(state, unix.F_OK) == nil
+	child := exec.Command("/proc/self/exe", "--version")
+	child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS}
+	if err := child.Run(); err != nil {
+		o.Nesting = err.Error()
+	}
+	return o
+}
+
+// judge compares the view from inside with that from outside.
+func judge(outside, inside Observation) []Check {
+	wall := func(name, promise string, stands bool) Check {
+		if !stands {
+			return Check{Name: name, Detail: "not so: " + promise, Fix: "run no agent here, and report this with the output of uname -a"}
+		}
+		return Check{Name: name, OK: true, Detail: promise}
+	}
+	separate := len(inside.Namespaces) == len(namespaces)
+	for i, id := range inside.Namespaces {
+		separate = separate && id != "" && id != outside.Namespaces[i]
+	}
+	has := func(line string) bool { return strings.Contains(inside.Status, "\n"+line+"\n") }
+	return []Check{
+		wall("namespaces", "its own "+strings.Join(namespaces, ", "), separate),
+		wall("user", fmt.Sprintf("uid %d is not root", inside.UID), inside.UID != 0),
+		wall("capabilities", "it has none, and can gain none", has("CapPrm:\t0000000000000000") && has("CapBnd:\t0000000000000000") && has("NoNewPrivs:\t1")),
+		wall("seccomp", "the filter denies keyctl and its kin", has("Seccomp:\t2") && inside.Filtered),
+		wall("files", "the root is read-only, and our state is out of sight", inside.ReadOnlyRoot && outside.SeesState && !inside.SeesState),
+		wall("network", "loopback is its only interface", strings.Join(inside.Interfaces, " ") == "lo"),
+	}
+}
+
+func nested(inside Observation) Check {
+	var err error
+	if inside.Nesting != "" {
+		err = hint.With(errors.New("the agents' own sandboxes cannot start: "+inside.Nesting), "allow nested user namespaces, or turn those sandboxes off")
+	}
+	return check("nesting", "the agents' own sandboxes can start inside", err)
+}
