@@ -51,6 +51,9 @@ func Named(state, name string) (Cache, error) {
 	return Cache{filepath.Join(state, folder, "named-"+name), "--cache " + name}, nil
 }
 
+// Owner names the project, or the flag, that the cache belongs to.
+func (c Cache) Owner() string { return c.owner }
+
 // Data is the directory that a jail is given.
 func (c Cache) Data() string { return filepath.Join(c.dir, dataDir) }
 

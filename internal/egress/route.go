@@ -50,6 +50,9 @@ func (p *Proxy) Explain(ctx context.Context, dest string) (Verdict, error) {
 		return Verdict{Allowed: true, Rule: "--net host reaches whatever the host does"}, nil
 	}
 	r, err := p.route(ctx, t, scheme)
+	if err != nil && r.Allowed {
+		r.Rule, err = fmt.Sprintf("%s, but the name has no address now (%v)", r.Rule, err), nil
+	}
 	return r.Verdict, err
 }
 
@@ -78,7 +81,7 @@ func (p *Proxy) route(ctx context.Context, t Target, scheme string) (route, erro
 			r.Verdict = policy.judgeUnresolved(t)
 			return r, nil
 		} else if err != nil {
-			return route{}, err
+			return r, err
 		}
 	}
 	for i, addr := range addrs {

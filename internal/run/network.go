@@ -31,7 +31,7 @@ type network struct {
 }
 
 func (n *network) plan(d *draft) (err error) {
-	n.draft, d.judgeHost = d, n.judge
+	n.draft, d.net, d.judgeHost = d, n, n.judge
 	if n.opts.Policy, err = policyFor(d); err != nil {
 		return err
 	}
