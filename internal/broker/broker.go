@@ -27,9 +27,11 @@ import (
 // Options configure a Broker.
 type Options struct {
 	Provider string
+	// IsKey says that the login is an API key, which has a host of its own.
+	IsKey bool
 	// StandIn is the bearer token that the jail holds.
 	StandIn string
-	// Token returns the real one, as it is now.
+	// Token returns the real one, as it is now, or "" after a logout.
 	Token func() string
 	// Dial reaches the provider, under the jail's network policy.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
@@ -50,7 +52,7 @@ type Broker struct {
 
 // Check refuses a provider that the broker does not know.
 func Check(provider string) error {
-	if apiOf(provider).host == "" {
+	if apiOf(provider, false).host == "" {
 		return hint.With(fmt.Errorf("--creds broker works for claude and codex, not for %s", provider), "pass --creds lease")
 	}
 	return nil
@@ -61,7 +63,7 @@ func New(opts Options) (*Broker, error) {
 	if err := Check(opts.Provider); err != nil {
 		return nil, err
 	}
-	b := &Broker{opts: opts, api: apiOf(opts.Provider)}
+	b := &Broker{opts: opts, api: apiOf(opts.Provider, opts.IsKey)}
 	var err error
 	if b.authority, err = newAuthority(b.api.host); err != nil {
 		return nil, fmt.Errorf("cannot make the broker's certificate: %w", err)

@@ -15,9 +15,9 @@ type api struct {
 	endpoints []string
 }
 
-func apiOf(provider string) api {
-	switch provider {
-	case "claude":
+func apiOf(provider string, isKey bool) api {
+	switch {
+	case provider == "claude":
 		return api{"api.anthropic.com", []string{
 			"POST /v1/messages",
 			"POST /v1/messages/count_tokens",
@@ -31,7 +31,14 @@ func apiOf(provider string) api {
 			"GET /api/claude_cli/bootstrap",
 			"GET /api/claude_code/policy_limits",
 		}}
-	case "codex":
+	case provider == "codex" && isKey:
+		return api{"api.openai.com", []string{
+			"POST /v1/responses",
+			"GET /v1/responses", // as a WebSocket
+			"POST /v1/responses/compact",
+			"GET /v1/models",
+		}}
+	case provider == "codex":
 		return api{"chatgpt.com", []string{
 			"POST /backend-api/codex/responses",
 			"GET /backend-api/codex/responses", // as a WebSocket

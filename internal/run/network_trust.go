@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"crypto/x509"
 	"fmt"
 	"os"
@@ -60,19 +61,21 @@ func (t *trust) copy(d *draft, variable, path string) string {
 	return addCAFile(d, variable, data)
 }
 
-// extend has the tools that read variable trust authority as well.
-func (t *trust) extend(d *draft, variable string, authority []byte) {
-	current := d.getenv(variable)
-	data, copied := t.files[current]
-	if !copied && current != "" {
-		data, _ = hostile.ReadFile(current, maxCAFile) // the tool could not have read it either
+// extend has the providers' CLIs trust authority as well.
+func (t *trust) extend(d *draft, authority []byte) {
+	for _, variable := range [...]string{"NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"} {
+		current := cmp.Or(d.getenv(variable), d.getenv("SSL_CERT_FILE")) // which the first would displace
+		data, copied := t.files[current]
+		if !copied && current != "" {
+			data, _ = hostile.ReadFile(current, maxCAFile) // the CLI could not have read it either
+		}
+		d.setenv(variable, addCAFile(d, variable+".broker", slices.Concat(egress.Certificates(data), authority)))
 	}
-	d.setenv(variable, addCAFile(d, variable+".broker", slices.Concat(egress.Certificates(data), authority)))
 }
 
 func addCAFile(d *draft, name string, data []byte) string {
 	path := caDir + name + ".pem"
-	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: path, Data: data, Why: "certificates that " + name + " names"})
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: path, Data: data, Why: "a list of certificate authorities to trust"})
 	return path
 }
 
