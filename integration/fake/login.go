@@ -68,6 +68,13 @@ func (l *Login) Revoke() {
 	l.state.Revoked = true
 }
 
+// Expire ends an access token's life early.
+func (s *Server) Expire(token string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.access, token)
+}
+
 // SetLifetime sets how long the access token from a refresh lasts.
 func (s *Server) SetLifetime(d time.Duration) {
 	s.mu.Lock()

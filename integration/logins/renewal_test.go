@@ -1,0 +1,209 @@
+package logins_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/integration/fake"
+	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
+)
+
+// This is the loss that the rest of the file shows cannot happen.
+func TestCopiesOfALoginRevokeIt(t *testing.T) {
+	each(t, leasing, func(t *testing.T, s *scene) {
+		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
+		s.Sh("mkdir ~/copy && cp -r ~/." + s.provider + " ~/copy").Want(0)
+		s.onHost(s.agent("hello")...).Want(0, fake.Answer)
+		s.onHost(append([]string{"env", "HOME=" + s.Path("~/copy")}, s.agent("hello")...)...)
+		if !login.State().Revoked {
+			t.Error("the login outlived the reuse of its refresh token")
+		}
+	})
+}
+
+func TestTwentyJailsOnAnExpiredTokenRefreshOnce(t *testing.T) {
+	each(t, leasing, func(t *testing.T, s *scene) {
+		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
+		var jails []*rig.Process
+		for range 20 {
+			jails = append(jails, s.ask("hello"))
+		}
+		for _, jail := range jails {
+			jail.Wait().Want(0, fake.Answer).Without("swarph-jail:")
+		}
+		s.onHost(s.agent("hello")...).Want(0, fake.Answer)
+		wantAlive(t, login, 1)
+		if n := len(s.server.Requests(fake.Refresh)); n != 1 {
+			t.Errorf("the provider was asked for %d refreshes", n)
+		}
+	})
+}
+
+func TestAnAgentOutlivesTwoExpiries(t *testing.T) {
+	const life = 8 * time.Second
+	for _, provider := range leasing {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel() // it mostly waits
+			s := newScene(t, rig.User(t), provider)
+			s.server.SetLifetime(life)
+			login := s.server.Login(t, provider, s.Home, -time.Minute)
+			agent := s.ask(fake.Shell("touch at1; "+waitFor("go1")) + fake.Shell("touch at2; "+waitFor("go2")+"; echo done-$((6*7))"))
+			for _, step := range []string{"1", "2"} {
+				rig.Eventually(t, "step "+step, func() bool { return s.Exists("at"+step) || agent.Ended() })
+				time.Sleep(life) // the token of its last request runs out
+				s.Write("go"+step, "")
+			}
+			agent.Wait().Want(0, fake.Answer, "done-42").Without("swarph-jail:")
+			if state := login.State(); state.Revoked || state.Refreshes < 3 {
+				t.Errorf("got %+v", state)
+			}
+		})
+	}
+}
+
+func TestAnAgentCarriesOnWhenItsOperatorRefreshes(t *testing.T) {
+	each(t, leasing, func(t *testing.T, s *scene) {
+		// The CLI finds this token due, and the supervisor will not for 25 seconds.
+		login := s.server.Login(t, s.provider, s.Home, 295*time.Second)
+		old := login.State().Access
+		agent := s.ask(fake.Shell("touch started; while grep -qF " + old[len(old)-20:] + " ~/." + s.provider + "/" + filepath.Base(login.File) + "; do sleep 0.05; done; " + waitFor("go")))
+		rig.Eventually(t, "the tool to start", func() bool { return s.Exists("started") || agent.Ended() })
+		s.onHost(s.agent("hello")...).Want(0, fake.Answer)
+		s.server.Expire(old)
+		s.Write("go", "")
+		agent.Wait().Want(0, fake.Answer).Without("swarph-jail:")
+		wantAlive(t, login, 1)
+	})
+}
+
+func TestTheLeaseFollowsTheHostsFile(t *testing.T) {
+	each(t, leasing, func(t *testing.T, s *scene) {
+		login := s.server.Login(t, s.provider, s.Home, time.Hour)
+		jail := s.shell(`while :; do now=$(tr -d ' \n' < $AUTH); test "$now" = "$last" || echo "$now"; last=$now; sleep 0.02; done`)
+		jail.Await(login.State().Access)
+
+		login = s.server.Login(t, s.provider, s.Home, time.Hour)
+		jail.Await(login.State().Access)
+
+		s.Write(login.File, "{garbled")
+		jail.Await("is garbled; the jail's token works until")
+		if strings.Contains(jail.Output(), "{}") {
+			t.Errorf("a token that still works was taken away:\n%s", jail.Output())
+		}
+
+		s.server.Login(t, s.provider, s.Home, time.Hour)
+		s.onHost(logout(s.provider)...).Want(0)
+		jail.Await("{}")
+		jail.Await("is not logged in")
+
+		rig.Check(t, os.RemoveAll(filepath.Dir(login.File)))
+		jail.Await(s.server.Login(t, s.provider, s.Home, time.Hour).State().Access)
+	})
+}
+
+func logout(provider string) []string {
+	if provider == "claude" {
+		return []string{"claude", "auth", "logout"}
+	}
+	return []string{provider, "logout"}
+}
+
+func TestKilledSupervisorsLoseNoLogin(t *testing.T) {
+	const rounds, together = 20, 5
+	each(t, []string{"claude", "codex"}, func(t *testing.T, s *scene) {
+		s.server.Login(t, s.provider, s.Home, -time.Minute)
+		start := time.Now()
+		s.shell("true").Wait().Exactly("")
+		span := time.Since(start) // of a launch with a refresh, on this machine
+
+		random := rand.New(rand.NewPCG(1, 2))
+		for range rounds {
+			login := s.server.Login(t, s.provider, s.Home, -time.Minute)
+			var jails []*rig.Process
+			for range together {
+				jail := s.shell("sleep 600")
+				time.AfterFunc(time.Duration(random.Float64()*1.2*float64(span)), func() { _ = jail.Kill() })
+				jails = append(jails, jail)
+			}
+			for _, jail := range jails {
+				jail.Wait().Want(-int(syscall.SIGKILL))
+			}
+			out := s.shell("cat $AUTH").Wait()
+			out.Want(0, login.State().Access)
+			wantAlive(t, login, 1)
+			if !strings.Contains(s.Read(login.File), login.State().Refresh) {
+				t.Fatal("the operator's file lacks the live refresh token")
+			}
+		}
+		s.onHost(s.agent("hello")...).Want(0, fake.Answer)
+	})
+}
+
+func TestARefreshOutlivesItsSupervisor(t *testing.T) {
+	each(t, leasing, func(t *testing.T, s *scene) {
+		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
+		arrived, release := s.holdRefreshes()
+		first := s.shell("true")
+		s.await("the refresh", arrived)
+		rig.Check(t, syscall.Kill(-first.Pid, syscall.SIGKILL)) // its whole process group
+		first.Wait()
+
+		second := s.shell("cat $AUTH")
+		s.awaitLockWaiter(second)
+		release()
+		out := second.Wait()
+		out.Want(0, login.State().Access)
+		wantAlive(t, login, 1)
+	})
+}
+
+// awaitLockWaiter returns once p is queued on a lock.
+func (s *scene) awaitLockWaiter(p *rig.Process) {
+	rig.Eventually(s.t, "a wait for the lock", func() bool {
+		for line := range strings.Lines(s.Read("/proc/locks")) {
+			if strings.Contains(line, "-> FLOCK") && strings.Contains(line, " "+strconv.Itoa(p.Pid)+" ") {
+				return true
+			}
+		}
+		return p.Ended()
+	})
+}
+
+func TestOnTERMTheSupervisorWaitsForItsRefresh(t *testing.T) {
+	s := newScene(t, rig.User(t), "claude")
+	login := s.server.Login(t, "claude", s.Home, -time.Minute)
+	arrived, release := s.holdRefreshes()
+	refreshing := s.shell("touch ran")
+	s.await("the refresh", arrived)
+	rig.Check(t, refreshing.Signal(syscall.SIGTERM))
+
+	queued := s.shell("touch ran")
+	s.awaitLockWaiter(queued)
+	rig.Check(t, queued.Signal(syscall.SIGTERM))
+	queued.Wait().Want(143) // it has nothing to wait for
+	if refreshing.Ended() {
+		t.Fatalf("it left its refresh behind: %s", refreshing.Wait())
+	}
+	release()
+	refreshing.Wait().Want(143)
+	if !strings.Contains(s.Read(login.File), login.State().Access) || s.Exists("ran") {
+		t.Error("want the new token saved, and no command run")
+	}
+	wantAlive(t, login, 1)
+}
+
+func TestRootRefreshesAsTheLoginsOwner(t *testing.T) {
+	root, owner := rig.Root(t), rig.User(t)
+	s := newScene(t, root, "claude")
+	login := s.server.Login(t, "claude", owner.Home, -time.Minute)
+	s.Setenv("HOME="+owner.Home, "XDG_STATE_HOME="+root.Home+"/state")
+	s.ask("hello").Wait().Want(0, fake.Answer)
+	wantAlive(t, login, 1)
+	root.Sh("find " + owner.Home + " ! -uid " + strconv.Itoa(owner.UID)).Exactly("")
+}
