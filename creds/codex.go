@@ -108,8 +108,22 @@ func seedCodex(l Launch) (Seed, error) {
 		config.set(trust, "projects", dir, "trust_level")
 	}
 	var seed Seed
+	if l.NoOpenat2 {
+		seed.Programs = []File{{"bwrap", []byte(codexBubblewrap)}}
+	}
 	return seed, cmp.Or(err, seed.add(".codex/config.toml", TOML, config))
 }
+
+// Some systems' bubblewrap needs openat2, and the copy that codex brings does not.
+// codex turns to its own when the one on PATH fails to answer --help.
+const codexBubblewrap = `#!/bin/sh
+for dir in /usr/local/bin /usr/bin /bin; do
+	test -x $dir/bwrap || continue
+	test "$1" != --help || $dir/bwrap --ro-bind / / /bin/sh -c : || exit
+	exec $dir/bwrap "$@"
+done
+exit 127
+`
 
 // distrustCodex repeats the distrust in the layer that outranks every flag.
 func distrustCodex(l Launch, seed *Seed) {

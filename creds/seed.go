@@ -14,6 +14,8 @@ type Launch struct {
 	// Environ is the jail's.
 	Environ   []string
 	Untrusted bool
+	// NoOpenat2 says that the jail denies that system call, as root's do.
+	NoOpenat2 bool
 }
 
 // A Seed is what a CLI needs, beside its login, to start in an empty HOME
@@ -24,6 +26,8 @@ type Seed struct {
 	Env, Forced []string
 	// Wrapper, if set, is shell code that must rewrite "$@" whenever the CLI runs.
 	Wrapper string
+	// Programs go first on PATH, under the name in their Path.
+	Programs []File
 }
 
 // A File is one of a Seed's. A relative Path is in HOME; an absolute one is

@@ -38,6 +38,9 @@ func TestTheCLIsOwnSandboxesWorkInside(t *testing.T) {
 		s.Jail("run", "codex", "exec", "--skip-git-repo-check", "-s", "workspace-write", prompt).Want(0, fake.Answer, "confined-42")
 		s.Sh("rm inside").Want(0)
 
+		if s.UID == 0 {
+			return // claude has only the system's bubblewrap, which may need openat2
+		}
 		s.Need("bwrap", "socat")
 		s.server.Login(t, "claude", s.Home, time.Hour)
 		s.Write("~/.claude/settings.json", `{"sandbox":{"enabled":true,"failIfUnavailable":true}}`)

@@ -100,7 +100,9 @@ func TestAHostileRepositoryFiresOnlyWhenTrusted(t *testing.T) {
 		untrusted := slices.Concat(trusted, []string{"--untrusted"})
 		wantNone := func(command ...string) {
 			t.Helper()
-			s.Jail(slices.Concat(untrusted, command)...).Want(0, fake.Answer)
+			if out := s.Jail(slices.Concat(untrusted, command)...); !strings.Contains(out.Stderr, "is marked as untrusted") {
+				out.Want(0, fake.Answer) // but codex may refuse --trust outright
+			}
 			if fired := s.fired(); len(fired) > 0 {
 				t.Fatalf("%q fired %v", command, fired)
 			}

@@ -26,7 +26,7 @@ func seedProvider(d *draft) error {
 		return nil
 	}
 	seed, err := d.provider.Seed(creds.Launch{
-		Paths: d.provider.Locate(d.operator), Dirs: projectDirs(d.dir), Environ: d.env, Untrusted: d.cfg.Untrusted,
+		Paths: d.provider.Locate(d.operator), Dirs: projectDirs(d.dir), Environ: d.env, Untrusted: d.cfg.Untrusted, NoOpenat2: d.walls.ByRoot,
 	})
 	if err != nil {
 		return err
@@ -45,6 +45,9 @@ func seedProvider(d *draft) error {
 	for _, entry := range slices.Concat(unset, seed.Forced) {
 		name, value, _ := strings.Cut(entry, "=")
 		d.setenv(name, value)
+	}
+	for _, f := range seed.Programs {
+		addWrapper(d, f.Path, f.Data, "what "+d.provider.Name+" needs in place of "+f.Path)
 	}
 	if seed.Wrapper != "" && d.cli != "" {
 		return wrapCLI(d, seed.Wrapper)
@@ -85,12 +88,16 @@ func wrapCLI(d *draft, script string) error {
 		target = d.cli // a version manager's shim goes by the name that it is called
 	}
 	text := "#!/bin/sh\n" + script + "exec " + hostile.Quote(target) + ` "$@"` + "\n"
-	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: wrapper, Data: []byte(text), Mode: 0o755, Why: why})
-	d.setenv("PATH", wrapperDir+":"+d.getenv("PATH"))
+	addWrapper(d, name, []byte(text), why)
 	if d.cli == d.program {
 		d.args[0] = wrapper
 	}
 	return nil
+}
+
+func addWrapper(d *draft, name string, text []byte, why string) {
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: path.Join(wrapperDir, name), Data: text, Mode: 0o755, Why: why})
+	d.setenv("PATH", wrapperDir+":"+strings.TrimPrefix(d.getenv("PATH"), wrapperDir+":"))
 }
 
 func isBinary(path string) bool {
