@@ -110,7 +110,7 @@ func TestAKeptHomeCannotLeadTheNextRunOutOfIt(t *testing.T) {
 	s.server.Login(t, "gemini", s.Home, time.Hour)
 	s.server.Login(t, "claude", s.Home, time.Hour)
 	target, kept := s.Mkdir("~/target"), []string{"run", "--name", "job", "--keep"}
-	s.Jail(append(kept, "sh", "-c", "cd; ln -s $0 .claude; ln -s $0 .gemini; ln -sf $0/config .gitconfig", target)...).Exactly("")
+	s.Jail(append(kept, "sh", "-c", "cd; ln -s $0 .claude; ln -s $0 .gemini; ln -sf $0/config .gitconfig", target)...).Want(0)
 	s.Jail(append(kept, "--provider", "claude", "true")...).Exactly("")
 	s.Jail(append(kept, "--provider", "gemini", "true")...).Want(125, "swarph-jail gc job")
 	s.Sh("ls -A " + target).Exactly("")
