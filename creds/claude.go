@@ -100,6 +100,7 @@ func seedClaude(l Launch) (Seed, error) {
 	user, err := carry(filepath.Join(l.Paths.Dir, "settings.json"), JSON,
 		"model", "effortLevel", "alwaysThinkingEnabled", "permissions", "sandbox")
 	user.set(true, "skipDangerousModePermissionPrompt")
+	user.set(!l.Untrusted, "enableAllProjectMcpServers") // as -p does unasked
 
 	state := settings{"hasCompletedOnboarding": true}
 	for _, dir := range l.Dirs {

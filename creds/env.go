@@ -89,13 +89,13 @@ type Verdict struct {
 
 // Judge decides on the variable called name, whether or not it is set.
 func (e Env) Judge(name string) Verdict {
-	if _, ok := lookup(e.set, name); ok {
-		return Verdict{true, "--env sets it"}
-	}
+	_, isSet := lookup(e.set, name)
 	glob := match(e.globs, name)
 	switch {
 	case isRedirect(name):
 		return Verdict{false, "it says where your login is kept on the host, and the jail has its lease in HOME"}
+	case isSet:
+		return Verdict{true, "--env sets it"}
 	case slices.Contains(e.names, name):
 		return Verdict{true, "--env names it"}
 	case slices.Contains(allowed, name):

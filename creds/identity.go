@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -24,9 +25,8 @@ const lfsFilter = `[filter "lfs"]
 	required = true
 `
 
-// maxConfigs bounds the files that one identity is read from, since includes
-// can form a cycle.
-const maxConfigs = 64
+// maxConfigs bounds the files that one identity is read from.
+const maxConfigs = 256
 
 // GitConfig returns a jail's ~/.gitconfig: the name and e-mail address from the
 // operator's config, git-lfs's filter if they use it, and no credential helper.
@@ -61,13 +61,16 @@ type identity struct {
 	dirs        place.Dirs
 	gitDir      func() string
 	files       int
+	open        []string // includes can form a cycle
 }
 
 // read takes what it can from file: a missing or broken config stops no launch.
 func (id *identity) read(file string) {
-	if id.files++; id.files > maxConfigs {
+	if id.files++; id.files > maxConfigs || slices.Contains(id.open, file) {
 		return
 	}
+	id.open = append(id.open, file)
+	defer func() { id.open = id.open[:len(id.open)-1] }()
 	data, err := hostile.ReadFile(file, gitconfig.MaxSize)
 	if err != nil {
 		return

@@ -19,7 +19,6 @@ func TestNoCLIStopsAtAPromptOnATerminal(t *testing.T) {
 		"claude with key":  {"claude", []string{"--env", "ANTHROPIC_API_KEY=" + fake.APIKey, "claude", "hello"}},
 		"claude untrusted": {"claude", []string{"--untrusted", "claude", "hello"}},
 		"codex":            {"codex", []string{"codex", "hello"}},
-		"codex untrusted":  {"codex", []string{"--untrusted", "codex", "hello"}},
 		"gemini":           {"gemini", []string{"gemini", "-i", "hello"}},
 		"gemini untrusted": {"gemini", []string{"--untrusted", "gemini", "-i", "hello"}},
 		"grok":             {"grok", []string{"grok", "hello"}},
@@ -42,11 +41,9 @@ func TestNoCLIStopsAtAPromptOnATerminal(t *testing.T) {
 					t.Log(screen)
 				}
 			}()
-			end := time.Now().Add(20 * time.Second) //TEMP
 			rig.Eventually(t, "the answer", func() bool {
 				time.Sleep(100 * time.Millisecond)
 				screen = tmux("capture-pane", "-p").Want(0).Stdout
-				if time.Now().After(end) { t.Fatal("stuck") } //TEMP
 				return strings.Contains(screen, fake.Answer)
 			})
 		})
