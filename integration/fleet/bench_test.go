@@ -22,7 +22,7 @@ func crowd(b *testing.B, op *rig.Operator) {
 	model := op.Read(state(op) + "/runs/" + id + ".json")
 	for i := range manyRecords {
 		next := fmt.Sprintf("%s%08x", id[:8], i)
-		text := strings.NewReplacer(id, next, `"NAME"`, fmt.Sprintf(`"worker-%d"`, i%100), `"TASK"`, fmt.Sprintf(`"%d"`, i)).Replace(model)
+		text := strings.NewReplacer(id, next, `"NAME"`, `"silent"`, `"TASK"`, fmt.Sprintf(`"%d"`, i)).Replace(model)
 		rig.Check(b, os.WriteFile(state(op)+"/runs/"+next+".json", []byte(text), 0o600))
 	}
 	op.Own(state(op))

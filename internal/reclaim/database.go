@@ -144,7 +144,7 @@ func scanClaim(t *table, row *sqlite3.Stmt) Claim {
 	}
 	c.Key, c.status = row.ColumnText(1), row.ColumnText(2)
 	c.ClaimedBy, c.ClaimedAt = row.ColumnText(3), row.ColumnText(4)
-	c.Attempts = row.ColumnInt64(5)
+	c.made, c.Attempts = parseStamp(c.ClaimedAt), row.ColumnInt64(5)
 	if row.ColumnType(6) != sqlite3.NULL {
 		c.MaxAttempts = new(row.ColumnInt64(6))
 	}
@@ -159,7 +159,7 @@ func (db *database) peers() (map[string]peer, error) {
 			return err
 		}
 		return db.query(`SELECT name, `+t.orNull("last_health")+`, `+t.orNull("last_seen")+` FROM claude_peers`, func(row *sqlite3.Stmt) {
-			peers[row.ColumnText(0)] = peer{row.ColumnText(1), row.ColumnText(2)}
+			peers[row.ColumnText(0)] = newPeer(row.ColumnText(1), row.ColumnText(2))
 		})
 	})
 }

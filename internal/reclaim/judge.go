@@ -24,8 +24,17 @@ type jail struct {
 	launcher liveness.State // known only for a dead jail
 }
 
-// A peer is a claimer's signs of life, as stored. An empty one was never given.
-type peer struct{ lastHealth, lastSeen string }
+// A peer is the signs of life that a claimer has given.
+type peer []stamp
+
+func newPeer(signs ...string) (p peer) {
+	for _, text := range signs {
+		if text != "" {
+			p = append(p, parseStamp(text))
+		}
+	}
+	return p
+}
 
 // evidence is everything that bears on one claim.
 type evidence struct {
@@ -37,13 +46,12 @@ type evidence struct {
 
 // judge decides what becomes of c.
 func (p Policy) judge(c Claim, e evidence, now time.Time) (Verdict, string) {
-	made, err := parseStamp(c.ClaimedAt)
-	if err != nil {
-		return Unknown, "claimed_at: " + err.Error()
+	if c.made.err != nil {
+		return Unknown, "claimed_at: " + c.made.err.Error()
 	}
-	verdict, reason := p.byJails(holders(made, e), now)
+	verdict, reason := p.byJails(holders(c.made, e), now)
 	if verdict == "" {
-		verdict, reason = p.byAge(made, e.peer, now)
+		verdict, reason = p.byAge(c.made, e.peer, now)
 	}
 	switch {
 	case verdict != Reclaim:
@@ -113,13 +121,9 @@ func (p Policy) byAge(made stamp, claimer peer, now time.Time) (Verdict, string)
 		return Keep, claimed
 	}
 	var last time.Time
-	for _, sign := range [...]struct{ column, text string }{{"last_health", claimer.lastHealth}, {"last_seen", claimer.lastSeen}} {
-		if sign.text == "" {
-			continue
-		}
-		at, err := parseStamp(sign.text)
-		if err != nil {
-			return Unknown, "the claimer's " + sign.column + ": " + err.Error()
+	for _, at := range claimer {
+		if at.err != nil {
+			return Unknown, "the claimer's sign of life: " + at.err.Error()
 		}
 		if at.latest.After(last) {
 			last = at.latest

@@ -30,7 +30,7 @@ func dead(began, ended int, launcher liveness.State) *jail {
 
 func TestVerdicts(t *testing.T) {
 	const alive, unknown, gone = liveness.Alive, liveness.Unknown, liveness.Dead
-	silent, heard := peer{lastSeen: stored(11)}, peer{lastSeen: stored(9)}
+	silent, heard := newPeer(stored(11)), newPeer(stored(9))
 	for name, c := range map[string]struct {
 		age int // of the claim, in minutes
 		evidence
@@ -51,24 +51,24 @@ func TestVerdicts(t *testing.T) {
 		"claimed after the end":            {2, evidence{claiming: []*jail{dead(9, 3, gone)}, named: []*jail{dead(9, 3, gone)}}, Keep},
 		"young":                            {29, evidence{peer: silent}, Keep},
 		"old and silent":                   {31, evidence{peer: silent}, Reclaim},
-		"old but seen":                     {31, evidence{peer: peer{stored(99), stored(9)}}, Keep},
-		"old but healthy":                  {31, evidence{peer: peer{stored(9), stored(99)}}, Keep},
-		"seen in the future":               {31, evidence{peer: peer{lastSeen: stored(-60)}}, Keep},
+		"old but seen":                     {31, evidence{peer: newPeer(stored(99), stored(9))}, Keep},
+		"old but healthy":                  {31, evidence{peer: newPeer(stored(9), stored(99))}, Keep},
+		"seen in the future":               {31, evidence{peer: newPeer(stored(-60))}, Keep},
 		"never a sign of life":             {999, evidence{}, Unknown},
-		"an unreadable sign of life":       {999, evidence{peer: peer{"yesterday", stored(99)}}, Unknown},
+		"an unreadable sign of life":       {999, evidence{peer: newPeer("yesterday", stored(99))}, Unknown},
 		"an unreadable record may hold it": {31, evidence{peer: silent, blind: true}, Unknown},
 	} {
-		if got, why := defaults.judge(Claim{ClaimedAt: stored(c.age)}, c.evidence, noon); got != c.want {
+		if got, why := defaults.judge(Claim{made: parseStamp(stored(c.age))}, c.evidence, noon); got != c.want {
 			t.Errorf("%s: %s (%s), want %s", name, got, why, c.want)
 		}
 	}
 }
 
 func TestAWholeSecondErrsTowardsKeeping(t *testing.T) {
-	c := Claim{ClaimedAt: before(60).Format(time.DateTime)}
+	c := Claim{made: parseStamp(before(60).Format(time.DateTime))}
 	j := running(liveness.Alive, 60)
 	j.began = j.began.Add(time.Second / 2)
-	if got, why := defaults.judge(c, evidence{named: []*jail{j}, peer: peer{lastSeen: stored(99)}}, noon); got != Keep {
+	if got, why := defaults.judge(c, evidence{named: []*jail{j}, peer: newPeer(stored(99))}, noon); got != Keep {
 		t.Errorf("a live run begun in the claim's second: %s (%s)", got, why)
 	}
 	j = dead(70, 60, liveness.Dead)
@@ -90,9 +90,29 @@ func TestNothingFreesTheClaimOfAJailThatMayLive(t *testing.T) {
 			claiming: rapid.Permutation(append(others.Draw(t, "claiming"), holder)).Draw(t, "order"),
 			named:    others.Draw(t, "named"),
 		}
-		verdict, why := Policy{PresumeDead: true}.judge(Claim{ClaimedAt: stored(minutes.Draw(t, "age"))}, e, noon)
+		verdict, why := Policy{PresumeDead: true}.judge(Claim{made: parseStamp(stored(minutes.Draw(t, "age")))}, e, noon)
 		if (Ruling{Verdict: verdict}).Frees() {
 			t.Fatalf("%s: %s", verdict, why)
+		}
+	})
+}
+
+func TestAHistoryLosesNoHolder(t *testing.T) {
+	minutes := rapid.IntRange(0, 30)
+	rapid.Check(t, func(t *rapid.T) {
+		var h history
+		var all []*jail
+		for range rapid.IntRange(0, 12).Draw(t, "runs") {
+			j := running(liveness.Alive, minutes.Draw(t, "began"))
+			if rapid.Bool().Draw(t, "ended") {
+				j = dead(minutes.Draw(t, "began"), minutes.Draw(t, "end"), liveness.Dead)
+			}
+			h.add(j)
+			all = append(all, j)
+			made := parseStamp(stored(minutes.Draw(t, "claimed")))
+			if got, want := holders(made, evidence{named: h.around(made)}), holders(made, evidence{named: all}); len(got) != len(want) {
+				t.Fatalf("%d holders, want %d", len(got), len(want))
+			}
 		}
 	})
 }
@@ -103,12 +123,12 @@ func TestEverySpellingOfATime(t *testing.T) {
 		"2026-06-12T12:00:00", "2026-06-12 12:00:00", "2026-06-12 12:00:00.000", "2026-06-12 14:00:00+02:00",
 		"2026-06-12T05:00:00-0700", "2026-06-12 12:00:00+00",
 	} {
-		if got, err := parseStamp(text); err != nil || !got.earliest.Equal(noon) {
-			t.Errorf("%q is %v, %v", text, got.earliest, err)
+		if got := parseStamp(text); got.err != nil || !got.earliest.Equal(noon) {
+			t.Errorf("%q is %v, %v", text, got.earliest, got.err)
 		}
 	}
 	for _, text := range []string{"", "now", "1781265600", "2026-06-12", "2026-13-12T12:00:00"} {
-		if verdict, why := defaults.judge(Claim{ClaimedAt: text}, evidence{}, noon); verdict != Unknown || !strings.Contains(why, "cannot read") {
+		if verdict, why := defaults.judge(Claim{made: parseStamp(text)}, evidence{}, noon); verdict != Unknown || !strings.Contains(why, "cannot read") {
 			t.Errorf("%q: %s (%s)", text, verdict, why)
 		}
 	}
@@ -117,8 +137,8 @@ func TestEverySpellingOfATime(t *testing.T) {
 func FuzzParseStamp(f *testing.F) {
 	f.Add("2026-06-12 14:03:11.482919+00:00")
 	f.Fuzz(func(t *testing.T, text string) {
-		s, err := parseStamp(text)
-		if width := s.latest.Sub(s.earliest); err == nil && (width < 0 || width >= time.Second) {
+		s := parseStamp(text)
+		if width := s.latest.Sub(s.earliest); s.err == nil && (width < 0 || width >= time.Second) {
 			t.Errorf("%q is %v", text, s)
 		}
 	})

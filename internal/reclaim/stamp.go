@@ -7,11 +7,14 @@ import (
 )
 
 // A stamp is a stored time. One without a fraction may be any moment of its second.
-type stamp struct{ earliest, latest time.Time }
+type stamp struct {
+	earliest, latest time.Time
+	err              error // why it cannot be read
+}
 
 // parseStamp reads ISO 8601 as Python and SQLite write it: with a T or a space,
 // with or without a fraction, and with Z, an offset or no zone, which means UTC.
-func parseStamp(text string) (stamp, error) {
+func parseStamp(text string) stamp {
 	const dateLength = len("2006-01-02")
 	s := strings.TrimSpace(text)
 	if len(s) > dateLength && s[dateLength] == ' ' {
@@ -23,9 +26,9 @@ func parseStamp(text string) (stamp, error) {
 			continue
 		}
 		if strings.ContainsAny(s, ".,") {
-			return stamp{t, t}, nil
+			return stamp{earliest: t, latest: t}
 		}
-		return stamp{t, t.Add(time.Second - 1)}, nil
+		return stamp{earliest: t, latest: t.Add(time.Second - 1)}
 	}
-	return stamp{}, fmt.Errorf("cannot read the time %.60q", text)
+	return stamp{err: fmt.Errorf("cannot read the time %.60q", text)}
 }

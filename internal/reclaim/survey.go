@@ -12,7 +12,7 @@ import (
 type survey struct {
 	known      map[liveness.Registry]map[string]bool
 	byClaim    map[liveness.Claim][]*jail
-	byName     map[string][]*jail
+	byName     map[string]*history
 	unreadable []string
 }
 
@@ -20,7 +20,7 @@ func newSurvey(own string, others []string) (*survey, error) {
 	s := &survey{
 		known:   map[liveness.Registry]map[string]bool{liveness.At(own): {}},
 		byClaim: map[liveness.Claim][]*jail{},
-		byName:  map[string][]*jail{},
+		byName:  map[string]*history{},
 	}
 	for _, dir := range others {
 		// A mistyped folder would show no jail, and live workers would lose their claims.
@@ -67,7 +67,10 @@ func (s *survey) add(r *liveness.Record) {
 		j.ended = r.End.At
 	}
 	if r.Name != "" {
-		s.byName[r.Name] = append(s.byName[r.Name], j)
+		if s.byName[r.Name] == nil {
+			s.byName[r.Name] = &history{}
+		}
+		s.byName[r.Name].add(j)
 	}
 	for _, c := range r.Claims {
 		c = canonical(c)
@@ -78,7 +81,7 @@ func (s *survey) add(r *liveness.Record) {
 func (s *survey) evidence(c Claim, peers map[string]peer) evidence {
 	return evidence{
 		claiming: s.byClaim[canonical(liveness.Claim{Table: c.Table, Key: c.Key})],
-		named:    s.byName[c.ClaimedBy],
+		named:    s.byName[c.ClaimedBy].around(c.made),
 		peer:     peers[c.ClaimedBy],
 		blind:    len(s.unreadable) > 0,
 	}

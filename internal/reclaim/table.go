@@ -56,6 +56,7 @@ type Claim struct {
 	MaxAttempts *int64 `json:"max_attempts,omitempty"`
 
 	status string
+	made   stamp
 }
 
 // missing lists the columns that t needs and lacks.
