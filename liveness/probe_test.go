@@ -107,7 +107,7 @@ func TestStopSparesAStranger(t *testing.T) {
 	stranger := exec.Command("sleep", "600")
 	must(t, stranger.Start())
 	t.Cleanup(func() { _ = stranger.Process.Kill(); _ = stranger.Wait() })
-	identity, err := identify(stranger.Process.Pid)
+	identity, _, err := identify(stranger.Process.Pid)
 	must(t, err)
 
 	state := t.TempDir()
@@ -130,7 +130,7 @@ func FuzzParseStat(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string) {
 		_, _ = parseStat(name)
 		line := "7 (" + name + ") S 1 7 7 0 -1 4194308" + strings.Repeat(" 0", 12) + " 991 0 0"
-		if got, err := parseStat(line); err != nil || got != (stat{start: 991, exiting: true}) {
+		if got, err := parseStat(line); err != nil || got != (stat{name, 1, 991, true}) {
 			t.Errorf("%q gives %+v, %v", line, got, err)
 		}
 	})

@@ -26,14 +26,32 @@ var errGone = errors.New("the process is gone")
 // A handle is a pidfd: it stays with its process when the PID is reused.
 type handle int
 
-func identify(pid int) (Process, error) {
+func identify(pid int) (Process, stat, error) {
 	h, inode, err := openPID(pid)
 	if err != nil {
-		return Process{}, err
+		return Process{}, stat{}, err
 	}
 	defer h.close()
 	st, err := readStat(pid)
-	return Process{PID: pid, Start: st.start, Inode: inode}, err
+	return Process{PID: pid, Start: st.start, Inode: inode}, st, err
+}
+
+// launcher returns the process that started this one, or zero if it cannot be
+// seen. It looks past programs that only wrap a command: they exit with the
+// jail, while whatever ran them goes on to finish the task.
+func launcher() Process {
+	for pid := os.Getppid(); ; {
+		p, st, err := identify(pid)
+		if err != nil {
+			return Process{}
+		}
+		switch st.name {
+		case "timeout", "time", "flock", "sudo", "doas", "su", "runuser":
+			pid = st.parent
+		default:
+			return p
+		}
+	}
 }
 
 // open returns a handle on p if it is still there, running or stopped.
@@ -111,6 +129,8 @@ func (h handle) close() { unix.Close(int(h)) }
 
 // stat is what we need of /proc/PID/stat.
 type stat struct {
+	name    string
+	parent  int
 	start   uint64
 	exiting bool
 }
@@ -125,15 +145,17 @@ func readStat(pid int) (stat, error) {
 
 func parseStat(line string) (stat, error) {
 	const (
-		flagsField, startField = 6, 19 // counted from the field after the name
-		pfExiting              = 0x4
+		parentField, flagsField, startField = 1, 6, 19 // counted from the field after the name
+		pfExiting                           = 0x4
 	)
 	// A process chooses its name, which may hold spaces and parentheses.
-	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
-	if len(fields) <= startField {
+	open, shut := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
+	fields := strings.Fields(line[shut+1:])
+	if open >= shut || len(fields) <= startField {
 		return stat{}, fmt.Errorf("cannot parse the process status %q", line)
 	}
-	flags, err1 := strconv.ParseUint(fields[flagsField], 10, 64)
-	start, err2 := strconv.ParseUint(fields[startField], 10, 64)
-	return stat{start: start, exiting: flags&pfExiting != 0}, errors.Join(err1, err2)
+	parent, err1 := strconv.Atoi(fields[parentField])
+	flags, err2 := strconv.ParseUint(fields[flagsField], 10, 64)
+	start, err3 := strconv.ParseUint(fields[startField], 10, 64)
+	return stat{line[open+1 : shut], parent, start, flags&pfExiting != 0}, errors.Join(err1, err2, err3)
 }

@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -81,15 +83,19 @@ func (g Registry) List() ([]*Record, error) {
 // ListExcept is List without the records whose ids are known.
 func (g Registry) ListExcept(known map[string]bool) ([]*Record, error) {
 	files, err := g.files()
-	var records []*Record
-	for _, f := range files {
-		if f.kind != recordFile || known[f.id] {
-			continue
-		}
-		if r := g.read(f.id); r != nil {
-			records = append(records, r)
-		}
+	files = slices.DeleteFunc(files, func(f file) bool { return f.kind != recordFile || known[f.id] })
+	records := make([]*Record, len(files))
+	var readers sync.WaitGroup
+	stride := min(runtime.GOMAXPROCS(0), 8)
+	for first := range stride {
+		readers.Go(func() {
+			for i := first; i < len(files); i += stride {
+				records[i] = g.read(files[i].id)
+			}
+		})
 	}
+	readers.Wait()
+	records = slices.DeleteFunc(records, func(r *Record) bool { return r == nil })
 	slices.SortFunc(records, func(a, b *Record) int {
 		return cmp.Or(a.Began.Compare(b.Began), cmp.Compare(a.ID, b.ID))
 	})

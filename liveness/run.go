@@ -29,12 +29,10 @@ func (g Registry) Begin(r Record) (*Run, error) {
 	if r.Host, err = vantage(); err != nil {
 		return nil, hint.With(err, "mount a fresh /proc")
 	}
-	if r.Supervisor, err = identify(os.Getpid()); err != nil {
+	if r.Supervisor, _, err = identify(os.Getpid()); err != nil {
 		return nil, err
 	}
-	if launcher, err := identify(os.Getppid()); err == nil {
-		r.Launcher = launcher
-	}
+	r.Launcher = launcher()
 	run := &Run{registry: g, id: r.ID}
 	if r.Name != "" {
 		if run.name, err = g.reserve(r.Name); err != nil {
@@ -83,7 +81,7 @@ func (run *Run) Path(kind Kind) string { return run.registry.Path(run.id, kind) 
 
 // Started records the jail's PID 1. The command must not start before it returns.
 func (run *Run) Started(pid int) error {
-	jail, err := identify(pid)
+	jail, _, err := identify(pid)
 	if err != nil {
 		return fmt.Errorf("cannot identify the jail's PID 1: %w", err)
 	}

@@ -3,7 +3,8 @@ package liveness
 import (
 	"cmp"
 	"errors"
-	"math"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"time"
@@ -33,7 +34,11 @@ type Swept struct {
 // Sweep removes what dead runs left behind, and their records once they are
 // old. It never touches a run that is alive or unknown.
 func (g Registry) Sweep(now time.Time) (Swept, error) {
-	swept, err := g.sweep(now, math.MaxInt, true)
+	ids, kinds, err := g.inventory()
+	var swept Swept
+	for i, id := range ids {
+		err = cmp.Or(err, g.sweepRun(id, kinds[id], now, i < len(ids)-maxRuns, &swept))
+	}
 	names, namesErr := readNames(g.names)
 	for _, name := range names {
 		g.dropName(name)
@@ -42,38 +47,33 @@ func (g Registry) Sweep(now time.Time) (Swept, error) {
 }
 
 // Tidy keeps records from piling up when nobody sweeps. Every run calls it
-// with its id, and one in 64 removes up to 256 old records.
+// with its id, and one in 64 sweeps up to 256 runs that may be due.
 func (g Registry) Tidy(id string) {
-	if id[idLength-2:] < "04" {
-		_, _ = g.sweep(time.Now(), 256, false) // the next one tries again
+	const batch = 256
+	if id[idLength-2:] >= "04" {
+		return
+	}
+	ids, kinds, _ := g.inventory() // whatever fails, the next one tries again
+	now, surplus := time.Now(), len(ids)-maxRuns
+	olderThan := func(age time.Duration) int {
+		n, _ := slices.BinarySearch(ids, idAt(now.Add(-age)))
+		return n
+	}
+	// At random, or runs that stay unknown would fill every batch.
+	picks := rand.Perm(max(olderThan(maxAge), min(olderThan(settle), surplus)))
+	for _, i := range picks[:min(batch, len(picks))] {
+		_ = g.sweepRun(ids[i], kinds[ids[i]], now, i < surplus, new(Swept))
 	}
 }
 
-// sweep goes through the runs, oldest first, until it has removed limit records
-// or opened four times as many. Unless thorough, it opens only those that may
-// be due.
-func (g Registry) sweep(now time.Time, limit int, thorough bool) (Swept, error) {
+// inventory returns the ids that have files, oldest first, and those files.
+func (g Registry) inventory() ([]string, map[string][]Kind, error) {
 	files, err := g.files()
-	kinds := map[string][]Kind{}
-	var ids []string
+	kinds := make(map[string][]Kind, len(files))
 	for _, f := range files {
-		if kinds[f.id] == nil {
-			ids = append(ids, f.id)
-		}
 		kinds[f.id] = append(kinds[f.id], f.kind)
 	}
-	slices.Sort(ids)
-
-	var swept Swept
-	for i, id := range ids {
-		surplus := i < len(ids)-maxRuns
-		age := now.Sub(timeOf(id))
-		if !thorough && (swept.Records == limit || i/4 == limit || age < settle || !surplus && age < maxAge) {
-			break
-		}
-		err = cmp.Or(err, g.sweepRun(id, kinds[id], now, surplus, &swept))
-	}
-	return swept, err
+	return slices.Sorted(maps.Keys(kinds)), kinds, err
 }
 
 func (g Registry) sweepRun(id string, kinds []Kind, now time.Time, surplus bool, swept *Swept) error {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestARecordHoldsNoPromptOrVariable(t *testing.T) {
-	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		id := op.Jail("run", "--env", "KEY=a-token", "--claim", "claude_tasks:a:b", "sh", "-c", "printf $SWARPH_JAIL; exit 7 # a-prompt").Want(7).Stdout
 		op.Jail("alive", id).Want(1, "dead", "status 7")
 		op.Sh("cat "+state(op)+"/runs/*").Want(0, id, op.Workspace, `"key":"a:b"`).Without("a-token", "a-prompt")
@@ -38,7 +38,7 @@ func TestAFinishedRunIsDeadAtOnce(t *testing.T) {
 }
 
 func TestDeadMeansThatNothingRuns(t *testing.T) {
-	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		op.Need("flock")
 		for range 5 {
 			p := launch(op, "exec 9>lock; flock 9; for i in $(seq 30); do setsid sleep 9999 & done; "+idle, "--name", "w")

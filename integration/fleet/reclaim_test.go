@@ -57,6 +57,15 @@ func TestAClaimFollowsItsJailAndLauncher(t *testing.T) {
 	})
 }
 
+func TestAWrapperIsNotTheLauncher(t *testing.T) {
+	op := rig.User(t)
+	g := newGateway(op)
+	g.claim("publishing", "worker", longAgo())
+	op.Sh("flock lock timeout 999 swarph-jail run --claim claude_tasks:publishing true; swarph-jail reclaim --db "+g.path+"; :").Want(0, "launcher may still finish")
+	op.Jail("reclaim", "--db", g.path).Want(0, "launcher are dead")
+	g.wantPending("publishing")
+}
+
 func TestAKilledRunSaysNothingOfLaterClaims(t *testing.T) {
 	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		g := newGateway(op)

@@ -83,15 +83,15 @@ func (t *table) selectClaims() string {
 //
 // It leaves attempts alone: the gateway counts an execution when it is claimed.
 func (t *table) update() string {
-	set := `status = ?5, claimed_by = NULL, claimed_at = NULL`
+	set := []string{`status = ?5`, `claimed_by = NULL`, `claimed_at = NULL`}
 	for _, column := range [...]string{"last_error", "error"} {
 		if t.has(column) {
-			set += `, ` + column + ` = 'reclaimed: claimer presumed dead'`
+			set = append(set, column+` = 'reclaimed: claimer presumed dead'`)
 		}
 	}
 	if t.has("completed_at") {
-		set += `, completed_at = iif(?5 = 'failed', ?6, completed_at)`
+		set = append(set, `completed_at = iif(?5 = 'failed', ?6, completed_at)`)
 	}
-	return `UPDATE ` + t.name + ` SET ` + set + ` WHERE id = ?1 AND status = ?2
+	return `UPDATE ` + t.name + ` SET ` + strings.Join(set, ", ") + ` WHERE id = ?1 AND status = ?2
 		AND CAST(ifnull(claimed_by, '') AS TEXT) = ?3 AND CAST(claimed_at AS TEXT) = ?4`
 }
