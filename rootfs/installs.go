@@ -1,7 +1,6 @@
 package rootfs
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -62,18 +61,30 @@ func (b *Builder) showInstallation(file string, wholly bool) {
 // showRustup shows the toolchains behind cargo, where that is rustup's proxy.
 func (b *Builder) showRustup(cargo string) {
 	if cargo != "" && b.host.resolve(cargo).same(b.host.resolve(path.Dir(cargo)+"/rustup").node) {
-		b.showManager("RUSTUP_HOME", ".rustup", "toolchains", "settings.toml")
+		if dir := b.showManager("RUSTUP_HOME", ".rustup", "toolchains", "settings.toml"); dir != "" {
+			for _, name := range []string{"update-hashes", "downloads", "tmp"} { // it fails if it cannot make them
+				b.implied = append(b.implied, Entry{Kind: Dir, Path: dir + "/" + name, Why: "expected by rustup"})
+			}
+		}
 	}
 }
 
 // showManager shows parts of a directory that a version manager finds through
-// variable or else in HOME, which is not the operator's in the jail.
-func (b *Builder) showManager(variable, inHome string, parts ...string) {
-	dir := cmp.Or(b.getenv(variable), b.user.Homes[0]+"/"+inHome)
-	if r := b.host.resolve(dir); path.IsAbs(dir) && r.isDir() && b.once(variable) {
-		b.showParts(r.real, parts...)
-		b.env = append(b.env, variable+"="+r.real)
+// variable or else in HOME, which is not the operator's in the jail. It returns
+// that directory, or "".
+func (b *Builder) showManager(variable, inHome string, parts ...string) string {
+	dirs := []string{b.getenv(variable)}
+	for _, home := range b.user.Homes {
+		dirs = append(dirs, home+"/"+inHome)
 	}
+	for _, dir := range dirs {
+		if r := b.host.resolve(dir); path.IsAbs(dir) && r.isDir() {
+			b.showParts(r.real, parts...)
+			b.env = append(b.env, variable+"="+r.real)
+			return r.real
+		}
+	}
+	return ""
 }
 
 func (b *Builder) showParts(dir string, parts ...string) {

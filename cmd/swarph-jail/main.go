@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
@@ -41,6 +42,9 @@ func commands() []command {
 func main() {
 	if sandbox.IsInit() {
 		os.Exit(sandbox.Init())
+	}
+	if renew.IsKeeper() {
+		os.Exit(renew.Keep())
 	}
 	os.Exit(start(os.Args[1:]))
 }

@@ -59,7 +59,8 @@ func Examine(cfg run.Config, insideArgs ...string) (Report, error) {
 	r.OK = !slices.ContainsFunc(r.Walls, func(c Check) bool { return !c.OK })
 	r.Features = append(r.Features, check("limits", "--memory, --cpus and --pids can be enforced", cgroup.Check()))
 	for _, p := range creds.All() {
-		r.Logins = append(r.Logins, login(p, creds.Operator{Home: dirs.Home, Environ: os.Environ()}))
+		state, err := run.DescribeLogin(p, creds.Operator{Home: dirs.Home, Environ: os.Environ()})
+		r.Logins = append(r.Logins, check(p.Name, state, err))
 	}
 	return r, nil
 }
@@ -96,20 +97,4 @@ func launch(cfg run.Config, args []string) (Observation, error) {
 		return inside, fmt.Errorf("the jailed check ended with status %d: %s", status, out)
 	}
 	return inside, nil
-}
-
-func login(p *creds.Provider, op creds.Operator) Check {
-	l, err := p.ReadLogin(op)
-	detail := p.Locate(op).Login
-	switch {
-	case l.IsKey:
-		detail += " holds an API key"
-	case l.Expired(time.Now()) && l.Renewable:
-		detail += " has expired, and will be renewed at launch"
-	case l.Expired(time.Now()):
-		err = hint.With(fmt.Errorf("%s has expired", detail), "log in to "+p.Name+" again")
-	case !l.Expiry.IsZero():
-		detail += " is valid until " + l.Expiry.Format("2006-01-02 15:04 MST")
-	}
-	return check(p.Name, detail, err)
 }

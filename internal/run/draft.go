@@ -72,6 +72,10 @@ func newDraft(ctx context.Context, cfg *Config, walls sandbox.Walls, dry bool) (
 	if d.allowed, err = creds.ParseEnv(cfg.Env); err != nil {
 		return nil, err
 	}
+	if !dry {
+		// It can be hidden only once it exists. The record reports a failure.
+		_ = os.MkdirAll(dirs.JailState(), 0o700)
+	}
 	user := jailUser(walls, dirs)
 	d.root = rootfs.NewBuilder(user, d.secrets(user))
 	cwd, err := os.Getwd()

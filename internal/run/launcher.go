@@ -40,9 +40,10 @@ func findScript(proc, name string) string {
 	}
 	cwd, _ := os.Readlink(proc + "/cwd") // another user's process shows none
 	if unix.Access(cwd+"/"+name, unix.F_OK) != nil {
-		// It has changed directory. bash and dash keep their script open here.
-		for _, fd := range []string{"255", "10"} {
-			if path, err := os.Readlink(proc + "/fd/" + fd); err == nil && filepath.IsAbs(path) {
+		// It has changed directory, but a shell keeps its script open.
+		fds, _ := filepath.Glob(proc + "/fd/*")
+		for _, fd := range fds {
+			if path, _ := os.Readlink(fd); filepath.Base(path) == filepath.Base(name) {
 				return path
 			}
 		}
