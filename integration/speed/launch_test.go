@@ -1,0 +1,139 @@
+package speed
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
+)
+
+func BenchmarkLaunch(b *testing.B) {
+	inRepository(b, func(b *testing.B, op *rig.Operator) {
+		spec := plan(op)
+		t := rig.Medians(500, launch(op), bubblewrap(op, spec))
+		b.ReportMetric(rig.Milliseconds(t[0]), "ms")
+		b.ReportMetric(rig.Milliseconds(t[1]), "bwrap-ms")
+		b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "x-bwrap")
+		b.ReportMetric(0, "ns/op")
+	})
+}
+
+func BenchmarkLaunchBesideRunc(b *testing.B) {
+	inRepository(b, func(b *testing.B, op *rig.Operator) { beside(b, op, 100, runc(op, plan(op))) })
+}
+
+func BenchmarkLaunchBesideSrt(b *testing.B) {
+	inRepository(b, func(b *testing.B, op *rig.Operator) { beside(b, op, 15, srt(op)) })
+}
+
+func beside(b *testing.B, op *rig.Operator, rounds int, rival func()) {
+	t := rig.Medians(rounds, launch(op), rival)
+	b.ReportMetric(rig.Milliseconds(t[1]), "rival-ms")
+	b.ReportMetric(t[1].Seconds()/t[0].Seconds(), "x-faster")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkCrowdedLaunch compares a launch with one by an operator who has much more of something.
+func BenchmarkCrowdedLaunch(b *testing.B) {
+	for _, c := range []struct {
+		name  string
+		crowd func(*rig.Operator)
+	}{
+		{"5000-records", func(op *rig.Operator) {
+			for range 5000 {
+				launch(op)()
+			}
+		}},
+		{"100-live-jails", func(op *rig.Operator) { idleJails(op, 100) }},
+		{"200-PATH-entries", func(op *rig.Operator) {
+			for i := range 100 {
+				op.AddPath(op.Mkdir(fmt.Sprintf("~/empty/%d/bin", i)))
+				op.AddPath(fmt.Sprintf("~/missing/%d/bin", i))
+			}
+		}},
+		{"20-PATH-entries-of-20-programs", func(op *rig.Operator) {
+			for i := range 400 {
+				op.Write(fmt.Sprintf("~/tools/%d/bin/tool%d", i%20, i), "#!/bin/sh\n")
+			}
+			for i := range 20 {
+				op.AddPath(fmt.Sprintf("~/tools/%d/bin", i))
+			}
+		}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			plain, crowded := withRepository(rig.User(b)), withRepository(rig.User(b))
+			c.crowd(crowded)
+			t := rig.Medians(300, launch(crowded), launch(plain))
+			b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "x-plain")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func idleJails(op *rig.Operator, n int) []*rig.Process {
+	jails := make([]*rig.Process, n)
+	for i := range jails {
+		jails[i] = op.Background("run", "sh", "-c", "echo up; exec sleep 3600")
+		jails[i].Await("up")
+	}
+	return jails
+}
+
+func BenchmarkIdleMemory(b *testing.B) {
+	inRepository(b, func(b *testing.B, op *rig.Operator) {
+		const jails = 100
+		var ours []int
+		for _, p := range idleJails(op, jails) {
+			ours = slices.Concat(ours, []int{p.Pid}, children(p.Pid))
+		}
+		if len(ours) != 2*jails {
+			b.Fatalf("%d processes serve %d jails", len(ours), jails)
+		}
+		total := 0
+		for _, pid := range ours {
+			_, rest, _ := strings.Cut(op.Read(fmt.Sprintf("/proc/%d/smaps_rollup", pid)), "\nPss:")
+			kilobytes, err := strconv.Atoi(strings.Fields(rest)[0])
+			rig.Check(b, err)
+			total += kilobytes
+		}
+		b.ReportMetric(float64(total)*1024/1e6/jails, "MB-PSS/jail")
+		b.ReportMetric(0, "ns/op")
+	})
+}
+
+func children(pid int) (pids []int) {
+	files, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, file := range files {
+		if status, _ := os.ReadFile(file); strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", pid)) {
+			child, _ := strconv.Atoi(strings.Split(file, "/")[2])
+			pids = append(pids, child)
+		}
+	}
+	return pids
+}
+
+func BenchmarkWorkInside(b *testing.B) {
+	for _, c := range []struct {
+		name, script string
+		rounds       int
+	}{
+		{"cold-Go-build", "go clean -cache; go build -o /dev/null .", 5},
+		{"1GB-pipe", "head -c 1G /dev/zero | cat >/dev/null", 31},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			inRepository(b, func(b *testing.B, op *rig.Operator) {
+				op.Need("go")
+				t := rig.Medians(c.rounds,
+					func() { rig.Must(b, op.Command(rig.Binary(), "run", "sh", "-c", c.script)) },
+					func() { rig.Must(b, op.Command("sh", "-c", c.script)) })
+				b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "x-unjailed")
+				b.ReportMetric(0, "ns/op")
+			})
+		})
+	}
+}

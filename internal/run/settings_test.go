@@ -1,0 +1,71 @@
+package run
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+const sampleSettings = `# comment
+version: 1
+defaults:
+  net: provider
+  ro: &docs [~/docs]
+profiles:
+  night:
+    net: none
+    timeout: 90
+    keep: yes
+    allow-port: [5432]
+    rw: *docs
+    env:
+  empty:
+`
+
+func TestSettingsAsPeopleSaveThem(t *testing.T) {
+	want := Config{Net: "none", Timeout: 90 * time.Second, Keep: true, AllowPorts: []string{"5432"}, Grants: []Grant{{"~/docs", false}, {"~/docs", true}}}
+	for _, text := range []string{
+		sampleSettings,
+		"\ufeff" + sampleSettings,
+		strings.ReplaceAll(sampleSettings, "\n", "\r\n"),
+		"---\n" + sampleSettings + "---\n",
+		strings.Replace(sampleSettings, "yes", `"true"`, 1),
+	} {
+		var got Config
+		if err := got.applySettings([]byte(text), "night"); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+}
+
+func TestMistakesInSettingsNameTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"net: none":                             `line 1: unknown key "net"`,
+		"defaults:\n  nett: none":               `line 2: unknown key "nett"`,
+		"defaults:\n  net: [none, host]":        "line 2: net: want a single value",
+		"defaults:\n  net:":                     "line 2: net: it is empty",
+		"defaults:\n  keep: maybe":              "line 2: keep:",
+		"defaults:\n  ro: a\n  ro: b":           `line 3: "ro" is already set on line 2`,
+		"defaults:\n  user: ana":                "line 2: user cannot be set here",
+		"defaults:\n\tnet: none":                "line 2",
+		"profiles:\n  a:\n    memory: lots":     "line 3: memory:",
+		"profiles: [a]":                         "line 1: want keys with values",
+		"version: 2":                            `line 1: version "2"`,
+		"defaults:\n---\ndefaults: {net: none}": "more than one document",
+	} {
+		if err := new(Config).applySettings([]byte(text), ""); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func FuzzSettings(f *testing.F) {
+	f.Add([]byte(sampleSettings))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var c Config
+		if err := c.applySettings(data, "night"); err == nil && (c.User != "" || c.Command != nil) {
+			t.Errorf("settings chose the user or the command: %+v", c)
+		}
+	})
+}
