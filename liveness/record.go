@@ -40,6 +40,8 @@ type Record struct {
 	End *End `json:"end,omitempty"`
 	// Seen is the last moment at which a run with no End is known to have lived.
 	Seen time.Time `json:"seen,omitzero"`
+	// LateFindings are what the guard disarmed after the supervisor had died.
+	LateFindings []string `json:"late_findings,omitempty"`
 
 	// Unreadable says why nothing but the ID is known, if that is so.
 	Unreadable error `json:"-"`

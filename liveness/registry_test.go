@@ -67,6 +67,19 @@ func TestNamesCannotLeaveTheirFolder(t *testing.T) {
 	}
 }
 
+func TestFindingsAreAddedOnlyToTheDead(t *testing.T) {
+	state := t.TempDir()
+	g, s := At(state), start(t, state, "w")
+	if g.AddFindings(s.id, []string{"early"}) == nil {
+		t.Error("a live run's record was rewritten")
+	}
+	s.kill()
+	must(t, g.AddFindings(s.id, []string{"core.fsmonitor"}))
+	if list, err := g.Statuses(true); err != nil || !reflect.DeepEqual(list[0].Findings, []string{"core.fsmonitor"}) || list[0].Exit != nil {
+		t.Errorf("got %+v, %v", list, err)
+	}
+}
+
 // plant records a run that ended, without running it.
 func plant(t *testing.T, g Registry, ended time.Time, name string) string {
 	t.Helper()

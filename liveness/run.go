@@ -101,6 +101,20 @@ func (run *Run) End(end End) error {
 	return run.registry.explain(err)
 }
 
+// AddFindings records what the guard disarmed for a run whose supervisor died
+// before it could.
+func (g Registry) AddFindings(id string, findings []string) error {
+	r, err := g.Find(id)
+	if err != nil {
+		return err
+	}
+	if answer := r.Probe(); answer.State != Dead {
+		return fmt.Errorf("run %s is %s: %s", r.Label(), answer.State, answer.Why)
+	}
+	r.LateFindings = append(r.LateFindings, findings...)
+	return g.rewrite(r)
+}
+
 func (run *Run) add(fields *Record) error {
 	line, err := encode(fields)
 	if err == nil {

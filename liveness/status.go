@@ -1,6 +1,9 @@
 package liveness
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Status is a record and its probe, as shown to people and programs.
 type Status struct {
@@ -35,7 +38,7 @@ func (g Registry) Statuses(all bool) ([]Status, error) {
 func (r *Record) status(answer Answer) Status {
 	s := Status{
 		ID: r.ID, Name: r.Name, State: answer.State, Why: answer.Why,
-		Provider: r.Provider, Workspace: r.Workspace, Kept: r.Kept, Began: r.Began,
+		Provider: r.Provider, Workspace: r.Workspace, Kept: r.Kept, Began: r.Began, Findings: r.LateFindings,
 	}
 	for _, c := range r.Claims {
 		s.Claims = append(s.Claims, c.String())
@@ -47,7 +50,7 @@ func (r *Record) status(answer Answer) Status {
 		s.Ended = r.Ended()
 	}
 	if r.End != nil {
-		s.Exit, s.Findings = &r.End.Status, r.End.Findings
+		s.Exit, s.Findings = &r.End.Status, slices.Concat(r.End.Findings, r.LateFindings)
 	}
 	return s
 }

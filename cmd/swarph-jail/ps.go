@@ -61,6 +61,8 @@ func describeState(s liveness.Status) string {
 	switch {
 	case s.State != liveness.Dead:
 		return s.State.String()
+	case len(s.Findings) > 0:
+		return "dead (" + count(len(s.Findings), "finding") + ")"
 	case s.Exit == nil:
 		return "dead (no status)"
 	}
