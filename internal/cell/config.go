@@ -1,0 +1,166 @@
+package cell
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/membrane"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/relay"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+)
+
+const maxToken = 64 << 10
+
+// flags lays the recipe over the operator's jail.yaml.
+func (c *Cell) flags() (run.Config, error) {
+	cfg, err := run.Configure(func(cfg *run.Config) error {
+		cfg.Env = append(cfg.Env, c.environ()...)
+		if err := c.applyJailBlock(cfg); err != nil {
+			return fmt.Errorf("%s: jail: %w", c.recipe.Path, err)
+		}
+		cfg.Name, cfg.Keep, cfg.Provider = string(c.Role), true, c.provider.Name
+		cfg.Workspace, cfg.NoWorkspace = c.recipe.Cwd, false
+		cfg.Warn = c.warn
+		return nil
+	})
+	if err == nil {
+		_, err = creds.ParseEnv(cfg.Env)
+	}
+	if err == nil {
+		err = outOfReach(c.granted(&cfg, false))
+	}
+	if err != nil {
+		return cfg, refusal{err, BadRecipe}
+	}
+	return cfg, nil
+}
+
+func (c *Cell) applyJailBlock(cfg *run.Config) error {
+	if c.recipe.Jail == nil {
+		return nil
+	}
+	var block run.Config
+	if err := block.Apply(c.recipe.Jail); err != nil {
+		return err
+	}
+	switch {
+	case block.User != "":
+		return hint.With(errors.New("user cannot be set here, since it decides whose recipe is read"), "pass --user, or set CELL_USER for the unit")
+	case block.NoWorkspace, block.Workspace != "":
+		return hint.With(errors.New("a cell's workspace is its cwd"), "grant other directories with rw")
+	case cmp.Or(block.Name, string(c.base)) != string(c.base), cmp.Or(block.Provider, c.provider.Name) != c.provider.Name:
+		return hint.With(errors.New("name and provider disagree with the rest of the recipe"), "remove them from the jail block")
+	}
+	err := cfg.Apply(c.recipe.Jail)
+	for i := len(cfg.Grants) - len(block.Grants); err == nil && i < len(cfg.Grants); i++ {
+		if path := c.dirs.Expand(cfg.Grants[i].Path); !filepath.IsAbs(path) { // as for every path in a recipe
+			cfg.Grants[i].Path = filepath.Dir(c.recipe.Path) + "/" + path
+		}
+	}
+	return err
+}
+
+// granted returns the workspace and cfg's grants, without links.
+func (c *Cell) granted(cfg *run.Config, onlyWritable bool) []string {
+	paths := []string{c.cwd}
+	for _, g := range cfg.Grants {
+		path, err := filepath.Abs(c.dirs.Expand(g.Path))
+		if err == nil {
+			path, err = filepath.EvalSymlinks(path)
+		}
+		if err == nil && (g.Writable || !onlyWritable) { // the run refuses one that is missing
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// outOfReach refuses a view of the tmux socket, through which the cell could run
+// anything on the host. A read-only mount does not stop a connection.
+func outOfReach(granted []string) error {
+	for _, socket := range tmux.Sockets() {
+		for _, path := range granted {
+			if place.Within(socket, path) {
+				return hint.With(fmt.Errorf("%s holds the tmux socket %s, which would let the cell out of its jail", path, socket),
+					"give the cell a directory further down")
+			}
+		}
+	}
+	return nil
+}
+
+// config describes the cell's jail, and what is to be carried out of it.
+func (c *Cell) config(s start, args []string) (run.Config, []relay.Route, error) {
+	cfg, err := c.flags()
+	if err != nil {
+		return cfg, nil, err
+	}
+	env, err := creds.ParseEnv(cfg.Env)
+	if err != nil {
+		return cfg, nil, err
+	}
+	writable := c.granted(&cfg, true)
+	m, err := membrane.Build(membrane.Request{
+		Membrane: c.recipe.Membrane, Provider: c.provider, Operator: c.operator(),
+		Cwd: c.cwd, Writable: writable, Env: env, Untrusted: cfg.Untrusted,
+	})
+	if err != nil {
+		return cfg, nil, err
+	}
+	for _, o := range m.Omitted {
+		c.warn(hint.With(fmt.Errorf("the cell does not get %s: %s", o.Name, o.Why), "if it needs that, list the name under membrane.grant in its recipe"))
+	}
+	routes := c.watchdogRoutes(writable)
+	cfg.Command = c.argv(s, slices.Concat(m.Args, args)...)
+	cfg.Entries = slices.Concat(watchdogEntries(routes), m.Entries)
+	cfg.Programs = m.Programs
+	cfg.Pinned = append(m.Pinned, c.recipe.Path)
+	if c.recipe.Starter != "" {
+		cfg.Pinned = append(cfg.Pinned, c.recipe.Starter)
+	}
+	return cfg, routes, c.joinMesh(&cfg)
+}
+
+// joinMesh lets the cell reach the gateway that its recipe names, with its own
+// peer token and no other cell's.
+func (c *Cell) joinMesh(cfg *run.Config) error {
+	gateway := c.recipe.Gateway
+	if gateway == nil {
+		return nil
+	}
+	port := gateway.Port()
+	if port == "" {
+		port = map[string]string{"http": "80", "https": "443"}[gateway.Scheme]
+	}
+	switch addr, _ := netip.ParseAddr(gateway.Hostname()); {
+	case cfg.Net == "host":
+	case addr.IsLoopback(), gateway.Hostname() == "localhost":
+		cfg.AllowPorts = append(cfg.AllowPorts, port)
+	default:
+		cfg.AllowHosts = append(cfg.AllowHosts, net.JoinHostPort(gateway.Hostname(), port))
+	}
+	for _, dir := range []string{".config/swarph", ".swarph"} { // the Python tools ignore XDG here
+		name := filepath.Join(dir, string(c.recipe.Name)+".peer_token")
+		token, err := hostile.ReadFile(filepath.Join(c.dirs.Home, name), maxToken)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		cfg.Entries = append(cfg.Entries, rootfs.Entry{
+			Kind: rootfs.Lease, Path: filepath.Join(rootfs.Home, name), Data: token, Why: "the cell's own mesh token",
+		})
+		return err
+	}
+	return nil
+}

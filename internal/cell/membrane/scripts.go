@@ -1,0 +1,156 @@
+package membrane
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+)
+
+// shareCommands shows the scripts that the hooks and servers under value name.
+func (b *builder) shareCommands(value any) {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			b.shareCommands(item)
+		}
+	case table:
+		// A hook's command is shell text; a server's is one word.
+		named := slices.Concat(texts(v["command"]), texts(v["args"]), texts(v["notify"]))
+		for _, text := range named {
+			for _, word := range append(words(text), text) {
+				b.shareScript(word)
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			b.shareCommands(v[key])
+		}
+	}
+}
+
+// shareScript shows the file that word names, if it is a program. Whatever
+// else a command names, such as a key to read, stays outside.
+func (b *builder) shareScript(word string) {
+	path := b.expand(word)
+	if !filepath.IsAbs(path) || systemPath(path) {
+		return
+	}
+	path = filepath.Clean(path)
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 && !scriptName(path) && !b.granted(path) {
+		return
+	}
+	if _, exposed, _ := b.resolve(path); !exposed && installed(path) {
+		b.shareProgram(path)
+		return
+	}
+	if root := b.packageOf(path); root != "" {
+		b.share(root)
+	}
+	b.share(path)
+	if interpreter := interpreterOf(path); b.covered(path) && !systemPath(interpreter) && installed(interpreter) {
+		b.shareProgram(interpreter)
+	}
+}
+
+// shareProgram leaves it to the jail's own rules to show a program's libraries.
+func (b *builder) shareProgram(path string) {
+	if n, ok := b.follow(path, 0); !ok || n.link {
+		return
+	}
+	b.Membrane.Programs = append(b.Membrane.Programs, path)
+	if at := b.places(path)[0]; at != path && !b.covered(at) {
+		b.mount(node{link: true, source: path}, at)
+	}
+}
+
+// interpreterOf returns the program on a script's #! line, or "".
+func interpreterOf(path string) string {
+	data, _ := hostile.ReadFile(path, maxScanned)
+	line, _, _ := bytes.Cut(data, []byte("\n"))
+	if line, ok := bytes.CutPrefix(line, []byte("#!")); ok {
+		for word := range strings.FieldsSeq(string(line)) {
+			return word
+		}
+	}
+	return ""
+}
+
+// installed reports whether the program at path belongs to a toolchain
+// or a virtual environment.
+func installed(path string) bool {
+	info, err := os.Stat(filepath.Join(path, "../../lib"))
+	return filepath.IsAbs(path) && filepath.Base(filepath.Dir(path)) == "bin" && err == nil && info.IsDir()
+}
+
+// packageOf returns the node package that a script needs to run, or "".
+func (b *builder) packageOf(path string) string {
+	if !slices.Contains([]string{".js", ".mjs", ".cjs", ".ts"}, filepath.Ext(path)) {
+		return ""
+	}
+	for dir := filepath.Dir(path); !place.Within(b.dir, dir) && !place.Within(b.Cwd, dir) && !b.writable(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "package.json")); err == nil {
+			return dir
+		}
+	}
+	return ""
+}
+
+func (b *builder) expand(word string) string {
+	for _, home := range []string{"~/", "$HOME/", "${HOME}/"} {
+		if rest, ok := strings.CutPrefix(word, home); ok {
+			return filepath.Join(b.Operator.Home, rest)
+		}
+	}
+	return word
+}
+
+// systemPath reports whether every jail decides for itself what is at path.
+func systemPath(path string) bool {
+	return slices.ContainsFunc([]string{"/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys"},
+		func(dir string) bool { return place.Within(filepath.Clean(path), dir) })
+}
+
+func scriptName(path string) bool {
+	return slices.Contains([]string{".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar"}, filepath.Ext(path))
+}
+
+// words splits shell text as far as is needed to find the paths in it. Quoted
+// text may itself be a command, so its words are returned too.
+func words(text string) []string {
+	var all []string
+	var word strings.Builder
+	var quote rune
+	escaped := false
+	for _, r := range text + " " {
+		switch {
+		case escaped:
+			word.WriteRune(r)
+			escaped = false
+		case r == '\\' && quote != '\'':
+			escaped = true
+		case r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+		case quote == 0 && separator(r):
+			if word.Len() > 0 {
+				all = append(all, word.String())
+			}
+			if inner := strings.FieldsFunc(word.String(), separator); len(inner) > 1 {
+				all = append(all, inner...)
+			}
+			word.Reset()
+		default:
+			word.WriteRune(r)
+		}
+	}
+	return all
+}
+
+func separator(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()<>`=", r) }

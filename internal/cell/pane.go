@@ -1,0 +1,171 @@
+package cell
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
+)
+
+// A spawn outside tmux hands the cell to a second process, in a pane:
+//
+//	spawn                               pane
+//	  lock, gate, pin
+//	  tmux new-session ... SOCKET  -->  connects
+//	  handoff                      -->  builds the jail
+//	  unlock                       <--  report: started, or why not
+//	  (a unit waits on)            <--  report: ended, and how
+//
+// A pane inherits the tmux server's environment, and arguments can be read by
+// every user, so the spawn's own environment travels over the socket.
+type handoff struct {
+	Environ    []string
+	Recipe     string
+	Role, Base recipe.Role
+	Start      start
+	Args       []string
+}
+
+type report struct {
+	Warnings []message
+	Status   int
+	Failure  *message
+}
+
+// A message is an error on its way through the socket.
+type message struct{ Text, Hint string }
+
+func messageOf(err error) message { return message{err.Error(), hint.Of(err)} }
+
+func (m message) err() error { return hint.With(errors.New(m.Text), m.Hint) }
+
+// paneTimeout bounds the wait for a pane that tmux made but that never ran us.
+const paneTimeout = time.Minute
+
+// A pane is the spawn's end of the socket.
+type pane struct {
+	net.Conn
+	reports *json.Decoder
+	warn    func(error)
+}
+
+func (c *Cell) openPane(s start, opts Options) (*pane, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	// Not in TMPDIR or our state, whose paths can be too long for a socket.
+	dir, err := os.MkdirTemp("/tmp", "swarph-cell-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	socket := filepath.Join(dir, "socket")
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	// A server that a unit started would die with the unit, and take every cell.
+	if err := tmux.Open(c.tmuxName(), []string{self, "cell", "pane", socket}, !opts.Service); err != nil {
+		return nil, err
+	}
+	if err := listener.SetDeadline(time.Now().Add(paneTimeout)); err != nil {
+		return nil, err
+	}
+	conn, err := listener.Accept()
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("the cell's pane did not start: %w", err), "see that the tmux server can run "+self+", and shares /tmp")
+	}
+	if err := json.NewEncoder(conn).Encode(handoff{os.Environ(), c.recipe.Path, c.Role, c.base, s, opts.Args}); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return &pane{conn, json.NewDecoder(conn), c.warn}, nil
+}
+
+// next waits for the pane's next report.
+func (p *pane) next() (int, error) {
+	var r report
+	if err := p.reports.Decode(&r); err != nil {
+		return run.StatusRefused, errors.New("the cell's supervisor was killed")
+	}
+	for _, m := range r.Warnings {
+		p.warn(m.err())
+	}
+	if r.Failure != nil {
+		return r.Status, r.Failure.err()
+	}
+	return r.Status, nil
+}
+
+// Pane runs the cell that the spawn listening at socket hands over.
+func Pane(socket string) (int, error) {
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	var h handoff
+	if err := json.NewDecoder(conn).Decode(&h); err != nil {
+		return 0, err
+	}
+	var mu sync.Mutex // a run's parts may warn at any time
+	var warnings []message
+	warn := func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		warnings = append(warnings, messageOf(err))
+	}
+	send := func(r report) {
+		mu.Lock()
+		defer mu.Unlock()
+		r.Warnings, warnings = warnings, nil
+		json.NewEncoder(conn).Encode(r) //nolint:errcheck // only a unit stays to listen
+	}
+	status, err := h.run(warn, func() { send(report{}) })
+	end := report{Status: status}
+	if err != nil {
+		end = report{Status: Status(err, cmp.Or(status, run.StatusRefused)), Failure: new(messageOf(err))}
+	}
+	send(end)
+	return end.Status, err
+}
+
+func (h handoff) run(warn func(error), started func()) (int, error) {
+	environ := h.Environ
+	for _, name := range []string{"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"} {
+		environ = append(environ, name+"="+os.Getenv(name)) // these describe the pane
+	}
+	os.Clearenv()
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		os.Setenv(name, value)
+	}
+	dirs, err := place.Find()
+	if err != nil {
+		return 0, err
+	}
+	r, err := recipe.Load(dirs, h.Recipe)
+	if err != nil {
+		return 0, refusal{err, BadRecipe}
+	}
+	c, err := newCell(dirs, r, h.Role, warn)
+	if err != nil {
+		return 0, err
+	}
+	c.base = h.Base
+	return c.live(h.Start, h.Args, started)
+}

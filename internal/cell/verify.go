@@ -1,0 +1,130 @@
+package cell
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/conversation"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/ledger"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+)
+
+// Verify returns a refusal unless the cell may start. If it may, Verify clears
+// the claims of dead holders, and says what a spawn would do.
+func (c *Cell) Verify() (string, error) {
+	lock, err := c.ledger.Lock()
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	e, err := c.admit()
+	if err != nil {
+		return "", err
+	}
+	summary := "nothing holds it"
+	if len(e.transcripts) > 0 {
+		summary = fmt.Sprintf("the conversation %s can be resumed", e.session)
+	}
+	for _, m := range e.claims {
+		summary += fmt.Sprintf("; cleared the dead holder %s", m.Holder)
+	}
+	return summary, e.clearClaims()
+}
+
+// admit holds the gate, and changes nothing.
+func (c *Cell) admit() (*evidence, error) {
+	if _, err := c.flags(); err != nil {
+		return nil, err
+	}
+	e, err := c.gather()
+	if errors.Is(err, ledger.ErrCorrupt) {
+		return nil, hint.With(err, "it may hide a live holder: repair it, or remove it if that cell is not running")
+	} else if err != nil {
+		return nil, err
+	}
+	return e, e.judge()
+}
+
+func (e *evidence) clearClaims() error {
+	for _, m := range e.claims {
+		cleared := *m
+		cleared.Holder = ""
+		if err := cleared.Save(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cell) gather() (_ *evidence, err error) {
+	e := &evidence{role: c.Role, tmuxName: c.tmuxName(), pinPath: c.ledger.PinPath(c.Role), project: conversation.Project(c.cwd)}
+	if e.session, err = c.session(c.Role); err != nil {
+		return nil, err
+	}
+	if e.claims, err = c.claims(e.session); err != nil {
+		return nil, err
+	}
+	if e.jails, err = c.jails(e.session); err != nil {
+		return nil, err
+	}
+	e.sessions, e.tmuxError = tmux.Sessions()
+	if e.session == "" || c.provider.Name != "claude" {
+		return e, nil
+	}
+	e.transcripts = conversation.Transcripts(c.hostDir(), e.session)
+	for _, j := range e.jails {
+		e.transcripts = append(e.transcripts, conversation.Transcripts(c.keptDir(j.Role), e.session)...)
+	}
+	e.resumers, err = conversation.Resumers(e.session)
+	return e, err
+}
+
+// claims returns the manifests that name a holder of this role or of session.
+func (c *Cell) claims(session recipe.SessionID) ([]*ledger.Manifest, error) {
+	manifests, err := c.ledger.Manifests()
+	var claims []*ledger.Manifest
+	for _, m := range manifests {
+		if m.Holder == "" {
+			continue
+		}
+		// The Python tools do not update a manifest when they change its pin.
+		var pin ledger.Pin
+		if role, err := recipe.ParseRole(m.Name()); err == nil {
+			if pin, err = c.ledger.Pin(role); err != nil {
+				return nil, err
+			}
+		}
+		if m.Name() == string(c.Role) || session != "" && (m.Session == session || pin.Session == session) {
+			claims = append(claims, m)
+		}
+	}
+	return claims, err
+}
+
+// jails probes this role's jail, and any other that was given session.
+func (c *Cell) jails(session recipe.SessionID) ([]jail, error) {
+	tenancies, err := c.ledger.Tenancies()
+	jails := []jail{{ledger.Tenancy{Role: c.Role}, c.probe(c.Role)}}
+	for _, t := range tenancies {
+		if t.Role == c.Role {
+			jails[0].Tenancy = t
+		} else if session != "" && t.Session == session {
+			jails = append(jails, jail{t, c.probe(t.Role)})
+		}
+	}
+	return jails, err
+}
+
+func (c *Cell) probe(role recipe.Role) liveness.Answer {
+	record, err := c.runs.Find(string(role))
+	switch {
+	case errors.Is(err, liveness.ErrNoRun): // only the records of dead runs are removed
+		return liveness.Answer{State: liveness.Dead}
+	case err != nil:
+		return liveness.Answer{State: liveness.Unknown, Why: err.Error()}
+	}
+	return record.Probe()
+}
