@@ -81,7 +81,7 @@ func (r *Root) add(m specs.Mount, data []byte) error {
 		}
 		return unix.Close(dir)
 	case Bind:
-		tree, err = cloneTree(r.fd, "."+m.Source, m)
+		return r.bindInside(m)
 	case Lease:
 		tree, err = r.newLease(m, data)
 	default:
@@ -92,6 +92,23 @@ func (r *Root) add(m specs.Mount, data []byte) error {
 	}
 	defer unix.Close(tree)
 	return r.attach(m, tree)
+}
+
+// bindInside tries again if the host renames over the file meanwhile, as git
+// does all the time: the file that we had opened is then gone.
+func (r *Root) bindInside(m specs.Mount) (err error) {
+	const tries = 20
+	for range tries {
+		var tree int
+		if tree, err = cloneTree(r.fd, "."+m.Source, m); err == nil {
+			err = r.attach(m, tree)
+			unix.Close(tree)
+		}
+		if !errors.Is(err, unix.ENOENT) {
+			break
+		}
+	}
+	return err
 }
 
 func (r *Root) attach(m specs.Mount, tree int) error {

@@ -29,11 +29,7 @@ func (b *Builder) Workspace(dir string, writable bool) (string, error) {
 	case !r.isDir():
 		return "", hint.With(fmt.Errorf("the workspace %s is not a directory", dir), "grant a single file with --ro or --rw")
 	}
-	objection := b.objection(r)
-	if objection == "" && (slices.Contains(shared, r.real) || path.Dir(r.real) == "/run/user") {
-		objection = "is shared by other programs, whose sockets and secrets it holds"
-	}
-	if objection != "" {
+	if objection := b.Objection(dir); objection != "" {
 		return "", hint.With(fmt.Errorf("the workspace %s %s", r.real, objection), fix)
 	}
 	b.bind(r, writable, "the workspace")
@@ -41,6 +37,16 @@ func (b *Builder) Workspace(dir string, writable bool) (string, error) {
 		b.writable = append(b.writable, r.real)
 	}
 	return r.real, nil
+}
+
+// Objection says why the directory dir cannot be a workspace, or returns "".
+func (b *Builder) Objection(dir string) string {
+	r := b.host.resolve(dir)
+	objection := b.objection(r)
+	if objection == "" && (slices.Contains(shared, r.real) || path.Dir(r.real) == "/run/user") {
+		return "is shared by other programs, whose sockets and secrets it holds"
+	}
+	return objection
 }
 
 // Grant adds the file or directory at the absolute path name, as --ro or --rw.
