@@ -4,6 +4,10 @@ VERSION ?= $(patsubst v%,%,$(or \
 	$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null), \
 	$(shell TZ=UTC git log -1 --format=0.0.0+%cd.g%h --date=format-local:%Y%m%d%H%M 2>/dev/null), \
 	0.0.0))
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+ARCHES ?= amd64 arm64
+DIST ?= dist
+VM_SUITES ?= liveness mounts sandbox $(filter-out %/vm %/install,$(patsubst %/,%,$(sort $(dir $(wildcard integration/*/*_test.go)))))
 FUZZTIME ?= 30s
 TOOLS := $(abspath $(or $(SWARPH_JAIL_TOOLS),.tools))
 LINTER := $(TOOLS)/golangci-lint-v2.12.2/golangci-lint
@@ -14,7 +18,7 @@ export RAPID_SEED ?= 1
 
 BUILD = go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build tools test bench fuzz lint clean FORCE
+.PHONY: build run install dist tools test test-vm bench soak fuzz lint clean FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -23,11 +27,38 @@ build:
 bin/%/swarph-jail: FORCE
 	GOARCH=$* $(BUILD) -o $@ ./cmd/swarph-jail
 
+# The prompt reaches claude as it was typed: neither make nor a shell expands it.
+override PROMPT := $(value PROMPT)
+export PROMPT
+run: build $(if $(shell command -v claude 2>/dev/null),,$(TOOLS)/npm/installed.json)
+	@[ -n "$$PROMPT" ] || { echo "say what to do, as in: make run PROMPT='fix the failing test'" >&2; exit 2; }
+	PATH="$$PATH:$$SWARPH_JAIL_TOOLS/npm/node_modules/.bin" \
+		bin/swarph-jail run claude --dangerously-skip-permissions -p "$$PROMPT"
+
+install: build
+	packaging/stage.sh bin/swarph-jail '$(DESTDIR)$(PREFIX)' '$(PREFIX)/bin/swarph-jail'
+
+dist: build $(ARCHES:%=bin/%/swarph-jail)
+	set -e; for arch in $(ARCHES); do packaging/dist.sh $(VERSION) $$arch '$(DIST)'; done
+
 test: tools
 	go test -count=1 -timeout 45m ./...
 
+# The guest has no Go, so it gets the package and test binaries built here.
+test-vm:
+	rm -rf bin/vm
+	$(MAKE) dist ARCHES=$$(go env GOARCH) DIST=bin/vm
+	mv bin/vm/*.deb bin/vm/swarph-jail.deb
+	rm bin/vm/*.tar.gz
+	set -e; for package in $(VM_SUITES); do go test -c -ldflags -s -o bin/vm/$$package.test ./$$package; done
+	go test -c -tags vm -o bin/vm.test ./integration/vm
+	integration/vm/run.sh $(TESTFLAGS)
+
 bench: tools
-	go test -p 1 -timeout 45m -run '^$$' -bench . ./integration/...
+	go test -p 1 -timeout 90m -run '^$$' -bench . -benchtime 1x ./integration/...
+
+soak:
+	go test -v -count=1 -timeout 60m -run Soak ./integration/speed -soak 10000
 
 # go test fuzzes one target of one package at a time.
 fuzz:
@@ -46,7 +77,7 @@ lint: $(LINTER)
 $(LINTER):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(subst golangci-lint-,,$(notdir $(@D)))
 
-ifeq ($(shell command -v npm),)
+ifeq ($(shell command -v npm 2>/dev/null),)
 tools:
 	@echo 'npm is not installed, so the tests that run claude, codex, gemini or grok will skip' >&2
 else

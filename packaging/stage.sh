@@ -1,0 +1,56 @@
+#!/bin/bash
+# usage: stage.sh BINARY DIR PROGRAM
+#
+# Lays out everything that is installed under a prefix, in DIR. PROGRAM is the
+# path by which the units call BINARY. The manual and completions come from
+# bin/swarph-jail, which runs on this machine even if BINARY does not.
+set -euo pipefail
+umask 022
+
+binary=$(realpath "$1") dir=$(realpath -m "$2") program=$3
+cd "$(dirname "$0")/.."
+
+# The path goes into units and a sed command.
+if [[ $program =~ [^[:alnum:]/._+-] ]]; then
+	echo "cannot install to $program: use only letters, digits and / . _ + -" >&2
+	exit 1
+fi
+
+# Where systemd and zsh look depends on the prefix.
+user_units=share/systemd/user zsh_functions=share/zsh/site-functions
+if [ "$program" = /usr/bin/swarph-jail ]; then
+	user_units=lib/systemd/user zsh_functions=share/zsh/vendor-completions
+fi
+
+# put FILE [MODE]: install standard input as FILE.
+put() { install -D -m "${2:-644}" /dev/stdin "$dir/$1"; }
+manual() { go run ./packaging/manual "$1" bin/swarph-jail; }
+units() {
+	for unit in "$1"/*; do
+		sed -E "s#^(Exec[A-Za-z]*=)/usr/bin/(env )?swarph-jail #\1$program #" "$unit" | put "$2/${unit##*/}"
+	done
+}
+
+put bin/swarph-jail 755 <"$binary"
+manual man | gzip -9n | put share/man/man1/swarph-jail.1.gz
+manual bash | put share/bash-completion/completions/swarph-jail
+manual zsh | put "$zsh_functions/_swarph-jail"
+manual fish | put share/fish/vendor_completions.d/swarph-jail.fish
+
+units deploy/system lib/systemd/system
+units deploy/user "$user_units"
+for page in README.md docs/*.md; do
+	put "share/doc/swarph-jail/$page" <"$page"
+done
+
+# The licences of everything that is linked in.
+{
+	cat LICENSE
+	{
+		echo "Go $(go env GOROOT)"
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/swarph-jail
+	} | sort -u | while read -r module source; do
+		printf '\n==== %s ====\n\n' "$module"
+		find "$source" -maxdepth 1 -iregex '.*/\(licen[cs]e\|notice\|patents\)[^/]*' | sort | xargs -r -d '\n' cat | grep ''
+	done
+} | put share/doc/swarph-jail/copyright
