@@ -34,7 +34,7 @@ func (runs Records) RemoveHome(name string) error {
 	if err := liveness.CheckName(name); err != nil {
 		return err
 	}
-	dir := filepath.Dir(keptHomePath(runs.dirs, name))
+	dir := filepath.Dir(KeptHomePath(runs.dirs, name))
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("no HOME is kept under the name %q", name)
 	}
@@ -46,7 +46,9 @@ func (runs Records) RemoveHome(name string) error {
 	return store.RemoveTree(dir)
 }
 
-// keptHomePath is the host's directory that a run of this name keeps as HOME.
-func keptHomePath(dirs place.Dirs, name string) string {
+// KeptHomePath is the host's directory that a run of this name keeps as HOME.
+func KeptHomePath(dirs place.Dirs, name string) string {
 	return filepath.Join(dirs.JailState(), "homes", name, "home")
 }
+
+func keptHomePath(dirs place.Dirs, name string) string { return KeptHomePath(dirs, name) }

@@ -27,7 +27,7 @@ const followEvery = 200 * time.Millisecond
 func Transcript(run string, follow bool, each func(file string, line []byte) error) error {
 	runs, rec, err := Lookup(run)
 	if errors.Is(err, liveness.ErrNoRun) && liveness.CheckName(run) == nil {
-		if _, statErr := os.Stat(keptHomePath(runs.dirs, run)); statErr == nil { // it outlasts the record
+		if _, statErr := os.Stat(KeptHomePath(runs.dirs, run)); statErr == nil { // it outlasts the record
 			rec, follow, err = &liveness.Record{Name: run, Kept: true}, false, nil
 		}
 	}
@@ -66,7 +66,7 @@ func (runs Records) openHome(rec *liveness.Record) (*os.Root, error) {
 	if !rec.Kept {
 		return nil, hint.With(fmt.Errorf("run %s has ended, and its transcript with it", rec.Label()), "start a run with --name and --keep to read it afterwards")
 	}
-	home, err := os.OpenRoot(keptHomePath(runs.dirs, rec.Name))
+	home, err := os.OpenRoot(KeptHomePath(runs.dirs, rec.Name))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("the HOME of run %s has been removed", rec.Name)
 	}
