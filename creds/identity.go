@@ -33,6 +33,20 @@ const maxConfigs = 256
 // gitDir, which is called only for an includeIf, returns the workspace's git
 // directory or "".
 func GitConfig(op Operator, gitDir func() string) []byte {
+	id := readIdentity(op, gitDir)
+	file := gitconfig.Append(nil, gitconfig.Entry{Section: "user", Name: "name", Value: cmp.Or(id.name, droneName)})
+	file = gitconfig.Append(file, gitconfig.Entry{Section: "user", Name: "email", Value: cmp.Or(id.email, droneEmail)})
+	if id.lfs { // without it, large files show as changed and are committed whole
+		file = append(file, lfsFilter...)
+	}
+	return gitconfig.Append(file, gitconfig.Entry{Section: "credential", Name: "helper"})
+}
+
+// HooksPath returns core.hooksPath from the operator's own config, or "". gitDir
+// is as for GitConfig.
+func HooksPath(op Operator, gitDir func() string) string { return readIdentity(op, gitDir).hooksPath }
+
+func readIdentity(op Operator, gitDir func() string) identity {
 	id := identity{dirs: place.Dirs{Home: op.Home}, gitDir: gitDir}
 	if op.Getenv("GIT_CONFIG_NOSYSTEM") == "" {
 		id.read(cmp.Or(op.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
@@ -47,15 +61,11 @@ func GitConfig(op Operator, gitDir func() string) []byte {
 		id.read(xdg + "/git/config")
 		id.read(op.Home + "/.gitconfig")
 	}
-	file := gitconfig.Append(nil, gitconfig.Entry{Section: "user", Name: "name", Value: cmp.Or(id.name, droneName)})
-	file = gitconfig.Append(file, gitconfig.Entry{Section: "user", Name: "email", Value: cmp.Or(id.email, droneEmail)})
-	if id.lfs { // without it, large files show as changed and are committed whole
-		file = append(file, lfsFilter...)
-	}
-	return gitconfig.Append(file, gitconfig.Entry{Section: "credential", Name: "helper"})
+	return id
 }
 
 type identity struct {
+	hooksPath   string
 	name, email string
 	lfs         bool
 	dirs        place.Dirs
@@ -82,6 +92,8 @@ func (id *identity) read(file string) {
 			id.name = e.Value
 		case key == "user.email":
 			id.email = e.Value
+		case key == "core.hookspath":
+			id.hooksPath = e.Value
 		case e.Section == "filter" && e.Subsection == "lfs":
 			id.lfs = true
 		case key == "include.path", e.Section == "includeif" && e.Name == "path" && id.holds(e.Subsection, file):

@@ -37,7 +37,7 @@ func newLender(d *draft) (lender, error) {
 		}
 		return leased{}, nil
 	case "broker":
-		return nil, errors.New("--creds broker is not available")
+		return newBrokered(d)
 	case "none":
 		return nil, nil
 	}
