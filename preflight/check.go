@@ -3,6 +3,7 @@ package preflight
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,10 +14,7 @@ import (
 // Check returns every reason not to let git loose in dir or below it. Home is
 // what "~" means in a path.
 func Check(dir, home string) []Finding {
-	abs, err := filepath.Abs(dir)
-	if err == nil {
-		abs, err = filepath.EvalSymlinks(abs)
-	}
+	abs, err := realDir(dir)
 	if err != nil {
 		return []Finding{cannotJudge(dir, err, nil)}
 	}
@@ -29,6 +27,18 @@ func Check(dir, home string) []Finding {
 		}
 	}
 	return Scope{Dirs: dirs, Home: home}.Survey().Findings
+}
+
+// realDir does not clean the path first: after a link, .. is not what it seems.
+func realDir(dir string) (string, error) {
+	if !filepath.IsAbs(dir) {
+		cwd, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		dir = cwd + "/" + dir
+	}
+	return filepath.EvalSymlinks(dir + "/")
 }
 
 // A Scope says what to survey. Its paths are absolute, with no symbolic link.

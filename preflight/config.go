@@ -14,10 +14,8 @@ import (
 
 // A Config is a configuration file that git would read.
 type Config struct {
-	GitDir  string // the directory whose config is this file, or includes it
-	Route   Route
-	Data    []byte
-	Entries []gitconfig.Entry
+	Route Route
+	Data  []byte
 }
 
 // A setting is an entry and where it came from.
@@ -35,7 +33,7 @@ type configuration struct {
 	gitDir   string
 	settings []setting
 	includes []include
-	sha256   bool
+	hashSize int
 }
 
 // An include is an include or a link, either of which could lead into a work tree.
@@ -73,13 +71,9 @@ func (s *surveyor) config(c *configuration, file string, depth int, via []Place)
 		f.Line = bad.Line
 		s.add(f)
 	}
-	s.Configs = append(s.Configs, Config{c.gitDir, route, data, entries})
+	s.Configs = append(s.Configs, Config{route, data})
 	if depth == 0 && filepath.Base(file) == "config" {
-		for _, e := range entries {
-			if e.Name == "objectformat" && e.Key() == "extensions.objectformat" {
-				c.sha256 = e.Value == "sha256"
-			}
-		}
+		c.hashSize = hashSize(entries)
 	}
 
 	refused := 0

@@ -82,13 +82,13 @@ func (s *surveyor) repository(workTree, gitDir string, dormant bool, via []Place
 	}
 	shared, known := s.shared[r.CommonDir]
 	if !known {
-		shared = &configuration{gitDir: r.CommonDir}
+		shared = &configuration{gitDir: r.CommonDir, hashSize: hashSize(nil)}
 		s.shared[r.CommonDir] = shared
 		s.config(shared, filepath.Join(r.CommonDir, "config"), 0, sharedVia)
 	}
 	s.apply(shared, r, dormant)
 	s.sharedFiles(r, sharedNames, sharedVia)
-	s.ownFiles(r, names, shared.sha256, dormant, via)
+	s.ownFiles(r, names, shared.hashSize, dormant, via)
 	if !known {
 		s.otherWorktrees(r, sharedNames, sharedVia)
 	}
@@ -116,7 +116,7 @@ func (s *surveyor) sharedFiles(r Repository, names []entry, via []Place) {
 }
 
 // ownFiles judges what each worktree has for itself.
-func (s *surveyor) ownFiles(r Repository, names []entry, sha256, dormant bool, via []Place) {
+func (s *surveyor) ownFiles(r Repository, names []entry, hashSize int, dormant bool, via []Place) {
 	for _, e := range names {
 		switch name, path := strings.ToLower(e.name), filepath.Join(r.GitDir, e.name); {
 		case name == "config.worktree": // even if switched off: git sparse-checkout switches it on
@@ -129,8 +129,8 @@ func (s *surveyor) ownFiles(r Repository, names []entry, sha256, dormant bool, v
 			s.rebase(path, via)
 		case name == "sequencer":
 			s.sequencer(path, via)
-		case (name == "index" || strings.HasPrefix(name, "sharedindex.") && madeOf(name[len("sharedindex."):], "")) && !s.scope.SkipIndexes:
-			s.index(path, sha256, via)
+		case isIndex(name) && !s.scope.SkipIndexes:
+			s.index(path, hashSize, via)
 		}
 	}
 }

@@ -2,17 +2,17 @@ package preflight
 
 import (
 	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitindex"
 )
 
 // index looks for paths that lead out of the work tree or into a git directory.
 // Git checks a path when it adds it, but trusts one that is in the file.
-func (s *surveyor) index(file string, sha256 bool, via []Place) {
-	hashSize := gitindex.SHA1
-	if sha256 {
-		hashSize = gitindex.SHA256
-	}
+func (s *surveyor) index(file string, hashSize int, via []Place) {
 	var stray string
 	data, err := read(file, min(gitindex.MaxSize, int64(s.budget)*indexRebate))
 	s.spend(len(data) / indexRebate)
@@ -42,4 +42,38 @@ func strays(path []byte) bool {
 		}
 	}
 	return false
+}
+
+// Tracked calls visit with each path in r's index, which is valid during the
+// call. With a split index, paths that have been removed may be among them.
+func (r Repository) Tracked(visit func(path []byte)) error {
+	data, _ := read(filepath.Join(r.CommonDir, "config"), gitconfig.MaxSize)
+	entries, _ := gitconfig.Parse(data)
+	names, err := list(r.GitDir)
+	for _, e := range names {
+		if err == nil && isIndex(e.name) {
+			if data, err = read(filepath.Join(r.GitDir, e.name), gitindex.MaxSize); err == nil {
+				err = gitindex.Paths(data, hashSize(entries), visit)
+			}
+		}
+	}
+	return err
+}
+
+func isIndex(name string) bool {
+	id, shared := strings.CutPrefix(name, "sharedindex.")
+	return name == "index" || shared && madeOf(id, "")
+}
+
+// hashSize returns the size of objects' names, given a repository's own config file.
+func hashSize(entries []gitconfig.Entry) int {
+	for _, e := range slices.Backward(entries) {
+		if e.Name == "objectformat" && e.Key() == "extensions.objectformat" {
+			if e.Value == "sha256" {
+				return gitindex.SHA256
+			}
+			break
+		}
+	}
+	return gitindex.SHA1
 }

@@ -38,7 +38,7 @@ func poisonedKeys() []poisoning {
 		key("pager.status", ``, `tty 'git status'`),
 		key("core.editor", ``, `git commit --amend`),
 		key("sequence.editor", ``, `git rebase -i HEAD~`),
-		key("interactive.diffFilter", edit, `echo q | git -c color.interactive=always -c color.diff=always add -p`),
+		key("interactive.diffFilter", edit, `echo q | tty 'git add -p'`),
 		key("core.sshCommand", ``, `git fetch example.invalid:x`),
 		key("core.gitProxy", ``, `git fetch git://example.invalid/x`),
 		key("core.askPass", ``, login),

@@ -1,11 +1,130 @@
 package run
 
-import "github.com/BrainSurfing-tech/swarph-jail/sandbox"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
 
-type guarded struct{}
+	"github.com/BrainSurfing-tech/swarph-jail/internal/guard"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
 
-func (*guarded) plan(*draft) error { return nil }
+// guarded shows git its repository, and keeps the jail from poisoning it.
+type guarded struct {
+	guard *guard.Guard // nil if there is nothing to guard
+	warn  func(error)
+}
 
-func (*guarded) start(*sandbox.Jail) error { return nil }
+func (g *guarded) plan(d *draft) error {
+	site, err := newSite(d)
+	if err != nil || len(site.Grants) == 0 {
+		return err
+	}
+	entries, err := site.Reach(d.root.Objection)
+	if errors.Is(err, guard.ErrOutOfReach) {
+		d.warn(err)
+	} else if err != nil {
+		return err
+	}
+	if site.InSubdirectory() { // git would stop looking at the workspace's mount
+		d.setenv("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
+	}
+	if d.root.Add(entries...); d.cfg.NoGuard {
+		d.note("guard", "off")
+		return nil
+	}
+	if g.guard, err = guard.New(site); err != nil {
+		return err
+	}
+	g.warn = d.warn
+	if d.root.Add(g.guard.Entries...); d.dry {
+		d.note("guard", "on: whatever the run leaves that would make git or an agent run a program is disarmed")
+		return nil
+	}
+	return g.guard.Arm(d.dirs.JailState(), d.id)
+}
 
-func (*guarded) finish(*Result) {}
+func newSite(d *draft) (*guard.Site, error) {
+	site := &guard.Site{Workspace: d.workspace, Grants: guard.Zones{}, Home: d.dirs.Home}
+	if d.workspace != "" {
+		site.Grants[d.workspace] = !d.cfg.Untrusted
+	}
+	for _, g := range d.cfg.Grants {
+		cwd, _ := os.Getwd() // newDraft has seen to it where it matters
+		path, err := filepath.EvalSymlinks(d.absolute(cwd, g.Path))
+		if err != nil {
+			return nil, err
+		}
+		site.Grants[path] = g.Writable
+	}
+	return site, nil
+}
+
+func (g *guarded) start(jail *sandbox.Jail) error {
+	if g.guard != nil {
+		g.guard.Watch(jail.Recover)
+	}
+	return nil
+}
+
+func (g *guarded) finish(result *Result) {
+	if g.guard == nil {
+		return
+	}
+	result.Findings = tell(g.guard.Finish(result.Ran), "", g.warn)
+	if len(result.Findings) > 0 && result.Status == 0 {
+		result.Status = StatusDisarmed
+	}
+}
+
+// tell passes reports to warn, and returns them as the record keeps them.
+func tell(reports []guard.Report, prefix string, warn func(error)) (findings []string) {
+	const most = 100 // a jail can leave any number
+	for _, r := range reports[:min(len(reports), most)] {
+		fix := "if you want it, restore it: " + r.Restore
+		if r.Err != nil {
+			fix = "look at it before you run git or an agent there"
+		}
+		warn(hint.With(errors.New(prefix+r.String()), fix))
+		findings = append(findings, r.String()+"; "+fix)
+	}
+	if len(reports) > most {
+		more := fmt.Sprintf("%d more findings; search names and contents for \"disarmed-\", and run swarph-jail preflight", len(reports)-most)
+		warn(errors.New(prefix + more))
+		findings = append(findings, more)
+	}
+	return findings
+}
+
+// Resume does the guard's check for runs whose supervisor was killed. Every
+// command calls it first.
+func Resume(warn func(error)) {
+	runs, err := OpenRecords()
+	if err != nil {
+		return // the command says so, if it needs a home
+	}
+	orphans, err := guard.Resume(runs.dirs.JailState(), runs.awaitEnd)
+	if err != nil {
+		warn(fmt.Errorf("cannot check the workspace of a killed run: %w", err))
+	}
+	for _, o := range orphans {
+		if err := runs.AddFindings(o.Run, tell(o.Reports, "after the killed run "+o.Run+": ", warn)); err != nil {
+			warn(fmt.Errorf("those findings are not on record: %w", err))
+		}
+	}
+}
+
+// awaitEnd gives a jail the moment that it takes to follow its supervisor.
+func (runs Records) awaitEnd(id string) bool {
+	const patience = 5 * time.Second
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if rec, err := runs.Find(id); err != nil || rec.Probe().State != liveness.Alive {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,63 @@
+package repos
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
+)
+
+// medians times each command in turn, so that a busy machine slows all alike.
+func medians(tb *testing.B, b bench, rounds int, commands ...[]string) []float64 {
+	times := make([][]time.Duration, len(commands))
+	for tb.Loop() {
+		for range rounds {
+			for i, args := range commands {
+				cmd, start := b.Command(args[0], args[1:]...), time.Now()
+				rig.Check(tb, cmd.Run())
+				times[i] = append(times[i], time.Since(start))
+			}
+		}
+	}
+	ms := make([]float64, len(commands))
+	for i, each := range times {
+		slices.Sort(each)
+		ms[i] = each[len(each)/2].Seconds() * 1000
+	}
+	tb.ReportMetric(0, "ns/op")
+	return ms
+}
+
+func compareWith(tb *testing.B, b bench, rounds int, name string, git ...string) {
+	ms := medians(tb, b, rounds, git,
+		[]string{"swarph-jail", "preflight"}, []string{"swarph-jail", "run", "true"}, []string{"swarph-jail", "run", "--no-guard", "true"})
+	guard := ms[2] - ms[3]
+	tb.ReportMetric(ms[0], name+"-ms")
+	tb.ReportMetric(guard, "guard-ms")
+	tb.ReportMetric(ms[1]/ms[0], "preflight/"+name)
+	tb.ReportMetric(guard/ms[0], "guard/"+name)
+}
+
+func BenchmarkSmallRepository(tb *testing.B) {
+	b := newBench(rig.User(tb), `git remote add origin https://example.invalid/r.git`)
+	compareWith(tb, b, 200, "git-config", "git", "config", "--list")
+}
+
+// Half of the files are tracked and half ignored, ten to a directory.
+func BenchmarkLargeWorkTree(tb *testing.B) {
+	const files, perDirectory = 100_000, 10
+	b := newBench(rig.User(tb), `write .gitignore node_modules`)
+	for i := range files / perDirectory {
+		dir := b.Path(fmt.Sprintf("%s/%d/%d", []string{"src", "node_modules"}[i%2], i/100, i))
+		rig.Check(tb, os.MkdirAll(dir, 0o755))
+		for j := range perDirectory {
+			rig.Check(tb, os.WriteFile(fmt.Sprintf("%s/%d.js", dir, j), nil, 0o644))
+		}
+	}
+	b.Own(".")
+	b.host(`sleep 1; commit; git status`).Want(0) // files as young as the index would be read each time
+	compareWith(tb, b, 11, "git-status", "git", "status", "--ignored", "-uall")
+}

@@ -1,0 +1,45 @@
+package repos
+
+import "testing"
+
+func TestTokensInTheConfigStayHidden(t *testing.T) {
+	const search = `set +e; git config --list; git remote -v; git submodule foreach 'git config --list'; grep -Rs SECRET "$TOP/repo" .; true`
+	for name, c := range map[string]struct{ setup, dir, flag string }{
+		"password":      {setup: `git remote add r https://x-access-token:SECRET@example.invalid/r`},
+		"token as user": {setup: `git remote add r https://ghp_SECRET@example.invalid/r`},
+		"header":        {setup: `git config http.https://example.invalid/.extraHeader 'AUTHORIZATION: basic SECRET'`},
+		"rewrite":       {setup: `git config url.https://x:SECRET@example.invalid/.insteadOf git@example.invalid:`},
+		"comment":       {setup: `echo '# url = https://x:SECRET@example.invalid/r' >>.git/config`},
+		"include":       {setup: `git config -f .git/auth http.extraHeader SECRET; git config include.path auth`},
+		"submodule":     {setup: `submodule s; git -C s config http.extraHeader SECRET`},
+		"nested clone":  {setup: `git init -q n; git -C n config http.extraHeader SECRET`},
+		"worktree":      {setup: `git worktree add -q ../w; git config http.extraHeader SECRET`, dir: "~/w"},
+		"untrusted":     {setup: `git config http.extraHeader SECRET`, flag: "--untrusted"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachOperator(t, c.setup, func(_ *testing.T, b bench) {
+				b = b.in(c.dir)
+				flags := []string{"--net", "none"}
+				if c.flag != "" {
+					flags = append(flags, c.flag)
+				}
+				b.jailed(search, append(flags, "--no-guard")...).Want(0, "SECRET")
+				_, first := b.paused(``, ``, flags...)
+				_, second := b.paused(search+"\nrm -f .git/*.lock", search, flags...)
+				first().Want(0)
+				const edit = `cd ~/repo; for file in $(grep -rl SECRET .); do git config -f "$file" a.b c; done`
+				b.host(edit).Want(255, "could not lock")
+				second().Want(0, "core.bare").Without("SECRET")
+				b.host(edit + `; find . -name '*.lock*'`).Exactly("")
+			})
+		})
+	}
+}
+
+func TestARemoteKeepsItsAddress(t *testing.T) {
+	eachOperator(t, `git remote add r https://x:SECRET@example.invalid/r; git remote add s ssh://git@example.invalid/s`, func(_ *testing.T, b bench) {
+		b.jailed(`git remote get-url r; git remote get-url s; git config a.b c`).Exactly("https://example.invalid/r\nssh://git@example.invalid/s\n")
+		b.Write(".git/config.lock", "")
+		b.jailed(`echo ran`).Want(125, "config.lock", "rm ").Without("ran")
+	})
+}

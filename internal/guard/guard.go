@@ -1,0 +1,143 @@
+// Package guard lets a jail work in a repository, yet leave nothing there that
+// makes git or an agent's CLI run a program afterwards.
+//
+//	g, err := guard.New(site)   // g.Entries keep the jail from config and hooks
+//	err = g.Arm(stateDir, runID)
+//	g.Watch(jail.Recover)
+//	...
+//	for _, report := range g.Finish(true) { ... }
+//
+// The mounts are a convenience and a cover for tokens; the check at the end is
+// the wall, and trusts a mount only if the file beneath is still the same one.
+// It cannot tell who else wrote to the workspace meanwhile, and it does not
+// protect a git that runs there before the jail has ended.
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+)
+
+// A Guard looks after one run.
+type Guard struct {
+	// Entries are what the jail is to see on top of its site.
+	Entries []rootfs.Entry
+
+	site    *Site
+	before  baseline
+	absent  []string // directories that Entries need
+	fragile []string // Entries that the host can dislodge
+
+	pending *pending
+	locks   []*os.File
+	watcher *watcher
+}
+
+// New looks at the site as it is before the run. It changes nothing.
+func New(site *Site) (*Guard, error) {
+	g := &Guard{site: site, before: newBaseline(site)}
+	if r := site.repo; r.CommonDir != "" {
+		g.before.scope.SkipWorktrees = []string{filepath.Join(r.CommonDir, "worktrees")}
+	}
+	scope := g.before.scope
+	scope.SkipIndexes = true // the check goes by their age
+	survey := scope.Survey()
+	if err := g.shield(survey); err != nil {
+		return nil, err
+	}
+	g.before.record(survey)
+	return g, nil
+}
+
+// Arm must come before the jail is built. From then on, if this process dies,
+// Resume finishes its work.
+func (g *Guard) Arm(stateDir, run string) (err error) {
+	for _, dir := range g.absent {
+		if err := mkdirAsParent(dir); err != nil {
+			return fmt.Errorf("cannot guard the repository: %w", err)
+		}
+	}
+	for path := range g.before.shields {
+		g.before.shields[path] = identify(path)
+	}
+	if len(g.before.files) > 0 {
+		// What another jail may have written is no version to go back to.
+		isContested := contested(stateDir)
+		for path, c := range g.before.files {
+			if isContested(path) {
+				c.mode = 0
+				g.before.files[path] = c
+			}
+		}
+	}
+	g.before.run = run
+	if g.pending, err = keep(stateDir, &g.before); err != nil {
+		return fmt.Errorf("cannot store the workspace's state: %w", err)
+	}
+	for _, path := range g.before.locks {
+		lock, err := holdLock(path)
+		if err != nil {
+			return err
+		}
+		if lock != nil {
+			g.locks = append(g.locks, lock)
+		}
+	}
+	return nil
+}
+
+// Watch calls restore for each of the Entries that the host replaces.
+func (g *Guard) Watch(restore func(path string) error) {
+	if len(g.fragile) > 0 {
+		g.watcher = watch(g.fragile, g.before.shields, restore)
+	}
+}
+
+// Finish disarms what the jail left, and undoes Arm. No jailed process may be
+// left.
+func (g *Guard) Finish(ran bool) (reports []Report) {
+	if g.watcher != nil {
+		g.watcher.stop()
+	}
+	for _, lock := range g.locks {
+		releaseLock(lock)
+	}
+	if g.pending == nil {
+		return nil
+	}
+	defer g.pending.drop()
+	if ran {
+		reports = g.before.check()
+	}
+	return reports
+}
+
+// mkdirAsParent gives the directory its parent's owner and mode, as root must.
+func mkdirAsParent(dir string) error {
+	parent, err := openDir(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	var st unix.Stat_t
+	if err = unix.Fstat(parent, &st); err == nil {
+		err = unix.Mkdirat(parent, filepath.Base(dir), st.Mode&0o777)
+	}
+	if err == nil && os.Geteuid() == 0 {
+		err = unix.Fchownat(parent, filepath.Base(dir), int(st.Uid), int(st.Gid), unix.AT_SYMLINK_NOFOLLOW)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: err}
+	}
+	return nil
+}
+
+func follow(path string) (preflight.Route, error) { return preflight.Follow("/", path) }
