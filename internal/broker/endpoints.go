@@ -30,6 +30,7 @@ func apiOf(provider string, isKey bool) api {
 			"GET /api/oauth/claude_cli/roles",
 			"GET /api/claude_cli/bootstrap",
 			"GET /api/claude_code/policy_limits",
+			"GET /api/claude_code/settings", // withheld, an organisation's policy would lapse unseen
 		}}
 	case provider == "codex" && isKey:
 		return api{"api.openai.com", []string{
@@ -46,6 +47,7 @@ func apiOf(provider string, isKey bool) api {
 			"GET /backend-api/codex/models",
 			"GET /backend-api/wham/accounts/check",
 			"GET /backend-api/wham/usage",
+			"GET /backend-api/wham/config/bundle", // likewise
 		}}
 	}
 	return api{}

@@ -1,0 +1,39 @@
+// Package network tests what a jail reaches, its caches and the token broker.
+// Every server that they talk to is their own, in namespaces that they made.
+package network
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
+)
+
+func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+
+// run runs a shell script in a jail.
+func run(op *rig.Operator, script string, flags ...string) rig.Outcome {
+	op.T.Helper()
+	return op.Jail(slices.Concat([]string{"run"}, flags, []string{"sh", "-c", script})...)
+}
+
+// eachOperator runs test in a new world, as root and as a user who trust its certificate.
+func eachOperator(t *testing.T, test func(*testing.T, *rig.Operator, *world)) {
+	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) { test(t, op, join(op)) })
+}
+
+// inWorld is eachOperator for what cannot depend on who launches.
+func inWorld(t testing.TB) (*rig.Operator, *world) {
+	op := rig.User(t)
+	return op, join(op)
+}
+
+func join(op *rig.Operator) *world {
+	w := newWorld(op.T)
+	op.Need("curl")
+	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+		op.Setenv(name + "=" + w.caFile)
+	}
+	return w
+}

@@ -1,0 +1,108 @@
+package network
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
+)
+
+const hopLogin = "ana:pa@ss-SECRET"
+
+// A hop is a company's proxy. It takes every name to be at publicIP.
+type hop struct {
+	mu    sync.Mutex
+	asked []string
+}
+
+func (h *hop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h.mu.Lock()
+	h.asked = append(h.asked, r.RequestURI)
+	h.mu.Unlock()
+	login := r.Header.Get("Proxy-Authorization")
+	switch {
+	case login != "Basic "+base64.StdEncoding.EncodeToString([]byte(hopLogin)):
+		http.Error(w, login, http.StatusProxyAuthRequired)
+	case r.Method == http.MethodTrace || r.URL.Path == "/error":
+		w.Header().Set("Content-Type", "text/html")
+		w.WriteHeader(http.StatusServiceUnavailable)
+		fmt.Fprint(w, "your request held ", login)
+	case r.Method != http.MethodConnect:
+		fmt.Fprintln(w, "the hop fetched", r.RequestURI)
+	default:
+		far, err := net.Dial("tcp", publicIP+":443")
+		if err != nil {
+			return
+		}
+		defer far.Close()
+		near, _, _ := http.NewResponseController(w).Hijack()
+		defer near.Close()
+		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go io.Copy(near, far) //nolint:errcheck // the client reports it
+		_, _ = io.Copy(far, near)
+	}
+}
+
+func (h *hop) saw(text string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.asked, func(uri string) bool { return strings.Contains(uri, text) })
+}
+
+// behindHop points op at a new hop, over TLS if secure.
+func behindHop(op *rig.Operator, secure bool) *hop {
+	h := &hop{}
+	server := httptest.NewUnstartedServer(h)
+	if secure {
+		server.StartTLS()
+	} else {
+		server.Start()
+	}
+	op.T.Cleanup(server.Close)
+	url := strings.Replace(server.URL, "://", "://ana:pa%40ss-SECRET@", 1)
+	op.Setenv("HTTPS_PROXY="+url, "http_proxy="+url)
+	return h
+}
+
+func TestTheNextHopCarriesWhatThePolicyAllows(t *testing.T) {
+	op, w := inWorld(t)
+	w.name("inner.example.com", publicIP, privateIP)
+	w.name("direct.example.com", publicIP6)
+	op.Setenv("NO_PROXY=direct.example.com")
+	for _, secure := range []bool{false, true} {
+		h := behindHop(op, secure)
+		run(op, "curl -sS https://only-the-hop-knows.example.com").Exactly("reached " + publicIP + "\n")
+		run(op, "curl -sS 'http://a.example.com/a%2Fb?x=1;y'").Exactly("the hop fetched http://a.example.com/a%2Fb?x=1;y\n")
+		run(op, "curl -sS https://direct.example.com").Exactly("reached " + publicIP6 + "\n")
+		for _, host := range []string{"inner.example.com", privateIP, "wiki", "db.internal"} {
+			run(op, "curl -s https://"+host+"; curl -sS http://"+host).Want(0, "refused "+host+":80", host+":443")
+			if h.saw(host) {
+				t.Errorf("the hop was asked for %s", host)
+			}
+		}
+		run(op, "curl -sS http://db.internal", "--allow-host", "db.internal").Exactly("the hop fetched http://db.internal/\n")
+		run(op, "curl -sS http://a.example.com", "--net", "provider").Want(0, "refused")
+	}
+}
+
+func TestTheJailNeverSeesTheNextHopsLogin(t *testing.T) {
+	op, _ := inWorld(t)
+	behindHop(op, false)
+	encoded := base64.StdEncoding.EncodeToString([]byte(hopLogin))
+	const script = "env; cat /proc/[0-9]*/environ; curl -si -X TRACE http://a.example.com; curl -si http://a.example.com/error"
+	op.Sh(script).Want(0, "SECRET", encoded)
+	run(op, script).Want(0, "503").Without("SECRET", encoded)
+	run(op, script, "--net", "host").Want(0, "HTTPS_PROXY=http://127.0.0.1").Without("SECRET", encoded)
+	op.Jail("run", "--dry-run", "--json", "true").Want(0).Without("SECRET")
+
+	op.Setenv("http_proxy=" + strings.Replace(op.Getenv("http_proxy"), "ana", "bob", 1))
+	run(op, "curl -si http://a.example.com").Want(0, "502", "user name and password").Without("Basic")
+}

@@ -1,0 +1,248 @@
+package network
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
+)
+
+// get fetches url through the proxy even if it is on the loopback.
+func get(url string) string { return "curl -sSg --noproxy '' " + url }
+
+func TestPublicAddressesAreReached(t *testing.T) {
+	eachOperator(t, func(_ *testing.T, op *rig.Operator, w *world) {
+		w.name("four.example.com", publicIP)
+		w.name("six.example.com", publicIP6)
+		w.name("mixed.example.com", privateIP, privateIP6, publicIP)
+		w.name("half.example.com", "2001:db8:1::dead", publicIP) // nothing answers at the first
+		for url, want := range map[string]string{
+			"http://four.example.com": publicIP, "https://four.example.com": publicIP, "https://six.example.com": publicIP6,
+			"http://" + publicIP: publicIP, "http://[" + publicIP6 + "]": publicIP6,
+			"https://mixed.example.com": publicIP, "https://half.example.com": publicIP,
+		} {
+			run(op, "curl -sSg "+url).Exactly("reached " + want + "\n")
+		}
+	})
+}
+
+func TestLocalAddressesAreRefusedUntilTheNamedFlagIsGiven(t *testing.T) {
+	op, w := inWorld(t)
+	l, port := onHost(t)
+	serve(t, l, http.HandlerFunc(greet))
+	flag := regexp.MustCompile(`allow it with (\S+) '?([^'\s]+)`)
+	for addr, rule := range map[string]string{
+		privateIP: "private", privateIP6: "private", linkLocalIP: "link-local", sharedIP: "shared",
+		ownIP: "host itself", ownIP6: "host itself", "127.0.0.1": "loopback", "127.0.0.2": "loopback", "::1": "loopback",
+	} {
+		at := "80"
+		if rule == "loopback" || rule == "host itself" {
+			at = port
+		}
+		w.name("inner.example.com", addr)
+		for _, host := range []string{addr, "inner.example.com"} {
+			fetch := get("http://" + net.JoinHostPort(host, at))
+			op.Sh(fetch).Want(0, "reached")
+			refused := run(op, fetch+"; "+fetch+" --proxytunnel").Want(56, addr, rule, "403").Without("reached")
+			run(op, fetch, flag.FindStringSubmatch(refused.Stdout)[1:]...).Exactly("reached " + addr + "\n")
+		}
+	}
+}
+
+func TestEverySpellingIsRefused(t *testing.T) {
+	op, _ := inWorld(t)
+	op.Need("socat")
+	// curl would put these in their usual form before it asked.
+	for _, host := range []string{"168361994", "0xa.9.10", "012.011.0.012", "10.9.0.10.", "[::ffff:a09:a]", "[64:ff9b::a09:a]", "[2002:a09:a::1]", "0", "[::]"} {
+		for _, request := range []string{"CONNECT " + host + ":80", "GET http://" + host + "/"} {
+			script := `printf '` + request + ` HTTP/1.0\r\n\r\n' | socat -t 60 - TCP:${HTTP_PROXY#http://},shut-none`
+			run(op, script).Want(0, " 403 ", "swarph-jail: refused")
+		}
+	}
+}
+
+func TestANameThatChangesItsAnswer(t *testing.T) {
+	op, w := inWorld(t)
+	const name = "fickle.example.com"
+	w.nameFunc(name, func() []string {
+		if w.lookups(name) > 1 {
+			return []string{privateIP}
+		}
+		return []string{publicIP}
+	})
+	run(op, "curl -sS https://"+name).Exactly("reached " + publicIP + "\n")
+	if n := w.lookups(name); n != 1 {
+		t.Errorf("one connection looked the name up %d times", n)
+	}
+	run(op, "curl -sS http://"+name).Want(0, "private").Without("reached")
+	op.Sh("curl -sS http://"+name).Want(0, "reached "+privateIP)
+}
+
+func TestAGrantedNameCannotBePointedAtTheHost(t *testing.T) {
+	op, w := inWorld(t)
+	l, port := onHost(t)
+	serve(t, l, http.HandlerFunc(greet))
+	for _, addr := range []string{"127.0.0.1", ownIP} {
+		w.name("a.example.com", addr)
+		run(op, "curl -sS http://a.example.com:"+port, "--allow-host", "*.example.com").Want(0, "refused").Without("reached")
+	}
+}
+
+func TestNothingLeavesExceptByTheProxy(t *testing.T) {
+	eachOperator(t, func(t *testing.T, op *rig.Operator, w *world) {
+		op.Need("socat")
+		w.name("a.example.com", publicIP)
+		datagrams := w.listenUDP(t, publicIP+":9999")
+		for _, script := range []string{
+			"curl -sS --noproxy '*' http://" + publicIP,
+			"curl -sSg --noproxy '*' http://[" + publicIP6 + "]",
+			"echo out | socat -u - UDP-SENDTO:" + publicIP + ":9999",
+			"getent hosts a.example.com",
+		} {
+			op.Sh(script).Want(0)
+			run(op, script, "--net", "host").Want(0)
+			before := w.lookups("a.example.com")
+			if o := run(op, script); o.Status == 0 || o.Status > 123 || w.lookups("a.example.com") != before {
+				t.Errorf("want it to find no network, but %s", o)
+			}
+		}
+		if n, _, err := datagrams.ReadFrom(make([]byte, 16)); n != 4 {
+			t.Errorf("the host's datagram: %d bytes, %v", n, err)
+		}
+	})
+}
+
+func TestClosedModesLookNoNameUp(t *testing.T) {
+	op, w := inWorld(t)
+	w.name("a.example.com", publicIP)
+	for _, mode := range []string{"none", "provider"} {
+		run(op, "curl -sS http://a.example.com", "--net", mode).Want(0, "--net "+mode, "--allow-host a.example.com:80")
+	}
+	op.Need("git")
+	op.Sh("git init -q").Want(0)
+	run(op, "curl -sS http://a.example.com", "--untrusted").Want(0, "--net provider")
+	if n := w.lookups("a.example.com"); n != 0 {
+		t.Errorf("the resolver saw %d queries", n)
+	}
+	run(op, "curl -sS https://a.example.com", "--net", "none", "--allow-host", "*.example.com:443").Exactly("reached " + publicIP + "\n")
+}
+
+func TestAllowPortCarriesRawTCP(t *testing.T) {
+	eachOperator(t, func(t *testing.T, op *rig.Operator, _ *world) {
+		op.Need("socat")
+		l, port := onHost(t)
+		each(l, func(conn net.Conn) { // it speaks first, and again after the client's end
+			fmt.Fprintln(conn, "ready")
+			n, _ := io.Copy(io.Discard, conn)
+			fmt.Fprintln(conn, n)
+		})
+		script := "head -c 3000000 /dev/zero | socat -t 60 - TCP:localhost:" + port
+		run(op, script).Want(1, "refused")
+		run(op, script, "--net", "none", "--allow-port", port).Exactly("ready\n3000000\n")
+		run(op, script, "--allow-host", "localhost:"+port).Exactly("ready\n3000000\n")
+	})
+}
+
+func TestWhatAJailSendsAsItExitsArrives(t *testing.T) {
+	op := rig.User(t)
+	l, port := onHost(t)
+	var got atomic.Value
+	each(l, func(conn net.Conn) {
+		fmt.Fprintln(conn, "ready")
+		line, _ := bufio.NewReader(conn).ReadString('\n')
+		got.Store(line)
+	})
+	op.Jail("run", "--allow-port", port, "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/"+port+"; read <&3; echo last >&3").Want(0)
+	rig.Eventually(t, "the line", func() bool { return got.Load() != nil })
+	if got.Load() != "last\n" {
+		t.Errorf("got %q", got.Load())
+	}
+}
+
+func TestHostModeFollowsAChainOfLinksToResolvConf(t *testing.T) {
+	op, w := inWorld(t)
+	w.name("a.example.com", privateIP)
+	// The machine's /etc stays as it is under an overlay in the tests' namespace.
+	layer := op.Mkdir(op.Dir + "/etc")
+	rig.Check(t, os.Symlink(op.Write(op.Dir+"/run/stub.conf", "nameserver "+resolverIP+"\n"), op.Dir+"/run/resolv.conf"))
+	rig.Check(t, os.Symlink(op.Dir+"/run/resolv.conf", layer+"/resolv.conf"))
+	if err := unix.Mount("overlay", "/etc", "overlay", 0, "lowerdir="+layer+":/etc"); err != nil {
+		rig.Missing(t, "an overlay on /etc: "+err.Error())
+	}
+	defer unix.Unmount("/etc", unix.MNT_DETACH) //nolint:errcheck // the next test would fail
+	run(op, "curl -sS http://a.example.com", "--net", "host").Exactly("reached " + privateIP + "\n")
+}
+
+func TestARunEndsWithItsRefusals(t *testing.T) {
+	op, w := inWorld(t)
+	w.name("a.example.com", publicIP)
+	o := run(op, `curl -s "http://a.example.com/path?key=SECRET" -H "Authorization: SECRET"
+		for host in `+privateIP+` `+sharedIP+` `+privateIP+`; do curl -s https://$host; done; echo $SWARPH_JAIL`).Want(0)
+	id := strings.Fields(o.Stdout)[2]
+	if strings.Count(o.Stderr, "\n") != 1 || !strings.Contains(o.Stderr, id+" was refused "+privateIP+":443, "+sharedIP+":443 (") {
+		t.Errorf("want one line with the run and both hosts, but %s", o)
+	}
+	log := op.Jail("logs", "--net", id).Want(0).Without("SECRET", "path")
+	for _, row := range []string{`a.example.com:80 +allowed +1 +[1-9]\d+ +[1-9]\d+`, privateIP + `:443 +refused +2 .*--allow-host`} {
+		if !regexp.MustCompile(row).MatchString(log.Stdout) {
+			t.Errorf("want %s, but %s", row, log)
+		}
+	}
+	run(op, "curl -s https://ab.chatgpt.com; true", "--provider", "codex", "--creds", "none", "--net", "provider").Exactly("")
+}
+
+func TestARunWithoutConnectionsWritesNoLog(t *testing.T) {
+	op := rig.User(t)
+	op.Need("curl")
+	for want, script := range []string{"true", "curl -s http://a.example.com"} {
+		run(op, script, "--net", "none").Want(0)
+		if logs, _ := filepath.Glob(op.Path("~/.local/state/swarph/jail/runs/*.net")); len(logs) != want {
+			t.Errorf("after %s: %q", script, logs)
+		}
+	}
+}
+
+func TestWhyAnswersWithoutConnecting(t *testing.T) {
+	op, w := inWorld(t)
+	w.name("inner.example.com", privateIP)
+	for want, args := range map[string][]string{
+		"--allow-host inner.example.com:443":  {"inner.example.com"},
+		"--allow-port 5432":                   {"localhost:5432"},
+		"allowed: --allow-host *.example.com": {"--allow-host", "*.example.com", "inner.example.com"},
+		"no address now":                      {"unknown.example.com"},
+	} {
+		if o := op.Jail(append([]string{"why"}, args...)...); !strings.Contains(o.Stdout, want) {
+			t.Errorf("want %q, but %s", want, o)
+		}
+	}
+}
+
+func TestBadFlagsAreRefused(t *testing.T) {
+	op := rig.User(t)
+	for flag, want := range map[string]string{
+		"--net=open": "--net public", "--allow-host=https://a.example.com": "*.suffix", "--allow-host=localhost": "--allow-port",
+		"--allow-port=70000": "1 to 65535", "--cache=../x": "cannot name a cache",
+	} {
+		run(op, "echo ran", flag).Want(125, want).Without("ran\n")
+	}
+}
+
+func TestOnlyCertificatesArePassedIn(t *testing.T) {
+	op, w := inWorld(t)
+	w.name("a.example.com", publicIP)
+	file := op.Write("~/corp.pem", "-----BEGIN PRIVATE KEY-----\nSECRET\n-----END PRIVATE KEY-----\n"+op.Read(w.caFile))
+	op.Setenv("CURL_CA_BUNDLE="+file, "SSL_CERT_FILE="+file)
+	op.Sh("cat $CURL_CA_BUNDLE").Want(0, "SECRET")
+	run(op, "cat $CURL_CA_BUNDLE; curl -sS https://a.example.com").Want(0, "reached").Without("SECRET")
+}
