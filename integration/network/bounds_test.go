@@ -77,3 +77,17 @@ func TestAPeerThatNeverAnswersDoesNotHoldAStop(t *testing.T) {
 	rig.Check(t, p.Signal(unix.SIGTERM))
 	p.Wait().Want(128 + int(unix.SIGTERM))
 }
+
+func TestAbandonedRequestsAreBounded(t *testing.T) {
+	op, _ := inWorld(t)
+	op.Need("python3")
+	// The world drops what is sent to this address, so each dial lingers.
+	op.Jail("run", "python3", "-c", python+`
+for _ in range(20000):
+    s = proxy()
+    s.sendall(b"GET http://198.51.100.1/ HTTP/1.1\r\nHost: a\r\n\r\n")
+    s.shutdown(socket.SHUT_WR)
+    if b"too many connections" in s.recv(1000): break
+    s.close()
+else: raise SystemExit("never turned away")`).Exactly("")
+}

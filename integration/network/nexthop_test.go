@@ -2,6 +2,7 @@ package network
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
@@ -105,4 +106,38 @@ func TestTheJailNeverSeesTheNextHopsLogin(t *testing.T) {
 
 	op.Setenv("http_proxy=" + strings.Replace(op.Getenv("http_proxy"), "ana", "bob", 1))
 	run(op, "curl -si http://a.example.com").Want(0, "502", "user name and password").Without("Basic")
+}
+
+func TestASOCKSNextHop(t *testing.T) {
+	op, _ := inWorld(t)
+	l, port := onHost(t)
+	each(l, func(near net.Conn) { // it takes every name to be at publicIP
+		field := func(skip int) []byte { // a length and that many bytes
+			head := make([]byte, skip+1)
+			_, _ = io.ReadFull(near, head) // the client reports what goes wrong
+			body := make([]byte, head[skip])
+			_, _ = io.ReadFull(near, body)
+			return body
+		}
+		field(1)
+		fmt.Fprint(near, "\x05\x02")
+		if string(field(1))+":"+string(field(0)) != hopLogin {
+			return
+		}
+		fmt.Fprint(near, "\x01\x00")
+		field(4)
+		var port uint16
+		_ = binary.Read(near, binary.BigEndian, &port)
+		far, err := net.Dial("tcp", fmt.Sprint(publicIP, ":", port))
+		if err != nil {
+			return
+		}
+		defer far.Close()
+		fmt.Fprint(near, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00")
+		go io.Copy(near, far) //nolint:errcheck // the client reports it
+		_, _ = io.Copy(far, near)
+	})
+	op.Setenv("ALL_PROXY=socks5h://ana:pa%40ss-SECRET@127.0.0.1:" + port)
+	run(op, "curl -sS https://a.example.com http://a.example.com").Exactly(strings.Repeat("reached "+publicIP+"\n", 2))
+	run(op, "env; curl -sS http://"+privateIP).Want(0, "refused").Without("SECRET")
 }

@@ -159,11 +159,10 @@ func TestWhatAJailSendsAsItExitsArrives(t *testing.T) {
 	l, port := onHost(t)
 	var got atomic.Value
 	each(l, func(conn net.Conn) {
-		fmt.Fprintln(conn, "ready")
 		line, _ := bufio.NewReader(conn).ReadString('\n')
 		got.Store(line)
 	})
-	op.Jail("run", "--allow-port", port, "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/"+port+"; read <&3; echo last >&3").Want(0)
+	op.Jail("run", "--allow-port", port, "bash", "-c", "echo last >/dev/tcp/127.0.0.1/"+port).Want(0)
 	rig.Eventually(t, "the line", func() bool { return got.Load() != nil })
 	if got.Load() != "last\n" {
 		t.Errorf("got %q", got.Load())

@@ -38,6 +38,10 @@ func (p *Proxy) dialAddress(ctx context.Context, address, scheme string) (net.Co
 // dial returns a stream to t, except that for the scheme http it may be a
 // connection to the next hop, which takes such requests without a tunnel.
 func (p *Proxy) dial(ctx context.Context, t Target, scheme string) (*remote, error) {
+	defer p.remotes.Add(-1)
+	if p.remotes.Add(1) > maxRemotes {
+		return nil, errors.New("the jail has too many connections open")
+	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	r, err := p.route(ctx, t, scheme)
@@ -58,6 +62,7 @@ func (p *Proxy) dial(ctx context.Context, t Target, scheme string) (*remote, err
 	opened := record
 	opened.Connections = 1 // now, in case the supervisor is killed
 	p.opts.Log.add(opened)
+	p.remotes.Add(1) // until it is closed
 	c := &remote{Conn: conn, proxy: p, record: record}
 	if !p.adopt(c) {
 		c.Close()
@@ -71,10 +76,14 @@ func (p *Proxy) follow(ctx context.Context, r route, t Target, scheme string) (n
 		return dialFirst(ctx, r.addrs, t.Port)
 	}
 	conn, err := p.dialHop(ctx, r.hop)
-	if err != nil || scheme == "http" {
+	if err != nil || scheme == "http" && !isSOCKS(r.hop) {
 		return conn, err
 	}
-	if err := askHop(ctx, conn, r.hop, t); err != nil {
+	ask := askHTTP
+	if isSOCKS(r.hop) {
+		ask = askSOCKS
+	}
+	if err := ask(ctx, conn, r.hop, t); err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -175,6 +184,7 @@ func (c *remote) Close() error {
 		c.record.Sent, c.record.Received = c.sent.Load(), c.received.Load()
 		c.proxy.opts.Log.add(c.record)
 		c.proxy.forget(c)
+		c.proxy.remotes.Add(-1)
 	})
 	return err
 }

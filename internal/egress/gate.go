@@ -3,6 +3,7 @@ package egress
 import (
 	"errors"
 	"net"
+	"os"
 	"sync"
 	"time"
 )
@@ -30,28 +31,28 @@ func (g *gate) Accept() (net.Conn, error) {
 	return c, nil
 }
 
-// accept fails only once the proxy is closed.
+// accept fails only once the listener is closed or past its deadline.
 func (g *gate) accept() (*client, error) {
 	select {
 	case g.slots <- struct{}{}:
 	case <-g.proxy.ctx.Done():
 		return nil, net.ErrClosed
 	}
-	for {
-		conn, err := g.Listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return nil, err
-		} else if err != nil { // out of descriptors, for now
-			time.Sleep(50 * time.Millisecond)
-			continue
-		}
-		c := &client{Conn: conn, gate: g, said: sync.OnceFunc(g.proxy.sending.Done)}
-		if !g.proxy.adopt(c, &g.proxy.sending) {
-			conn.Close()
-			return nil, net.ErrClosed
-		}
-		return c, nil
+	conn, err := g.Listener.Accept()
+	for err != nil && !errors.Is(err, net.ErrClosed) && !errors.Is(err, os.ErrDeadlineExceeded) {
+		time.Sleep(50 * time.Millisecond) // out of descriptors, for now
+		conn, err = g.Listener.Accept()
 	}
+	if err != nil {
+		<-g.slots
+		return nil, err
+	}
+	c := &client{Conn: conn, gate: g, said: func() {}}
+	if !g.proxy.adopt(c) {
+		c.Close()
+		return nil, net.ErrClosed
+	}
+	return c, nil
 }
 
 // A client is a connection from the jail.
@@ -64,7 +65,6 @@ type client struct {
 
 func (c *client) Close() error {
 	c.closing.Do(func() {
-		c.said()
 		c.gate.proxy.forget(c)
 		<-c.gate.slots
 	})

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/proxy"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -30,7 +31,7 @@ type NextHop struct {
 // case. A proxy that cannot be used is an error, never a reason to go direct.
 func NextHopFrom(getenv func(string) string) (NextHop, error) {
 	get := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
-	proxy := func(name string) (string, error) {
+	setting := func(name string) (string, error) {
 		if get(name) == "" {
 			name = "ALL_PROXY"
 		}
@@ -41,15 +42,15 @@ func NextHopFrom(getenv func(string) string) (NextHop, error) {
 		if !strings.Contains(value, "://") {
 			value = "http://" + value
 		}
-		if u, err := url.Parse(value); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		if u, err := url.Parse(value); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" && !isSOCKS(u) {
 			// The value may hold a password, so it is not repeated.
-			return "", hint.With(fmt.Errorf("%s is not the URL of an HTTP or HTTPS proxy", name),
+			return "", hint.With(fmt.Errorf("%s is not the URL of an HTTP, HTTPS or SOCKS5 proxy", name),
 				"set it to http://[USER:PASSWORD@]HOST:PORT, with special characters percent-encoded, or unset it")
 		}
 		return value, nil
 	}
-	secure, err1 := proxy("HTTPS_PROXY")
-	plain, err2 := proxy("HTTP_PROXY")
+	secure, err1 := setting("HTTPS_PROXY")
+	plain, err2 := setting("HTTP_PROXY")
 	if err := cmp.Or(err1, err2); err != nil || secure == "" && plain == "" {
 		return NextHop{}, err
 	}
@@ -77,7 +78,11 @@ func authorization(hop *url.URL) string {
 // dialHop connects to the next hop, which the operator chose and the policy
 // therefore does not judge.
 func (p *Proxy) dialHop(ctx context.Context, hop *url.URL) (net.Conn, error) {
-	address := net.JoinHostPort(hop.Hostname(), cmp.Or(hop.Port(), hop.Scheme))
+	port := hop.Scheme
+	if isSOCKS(hop) {
+		port = "1080"
+	}
+	address := net.JoinHostPort(hop.Hostname(), cmp.Or(hop.Port(), port))
 	dial := new(net.Dialer).DialContext
 	if hop.Scheme == "https" {
 		dial = (&tls.Dialer{Config: &tls.Config{RootCAs: p.roots()}}).DialContext
@@ -91,8 +96,8 @@ func (p *Proxy) dialHop(ctx context.Context, hop *url.URL) (net.Conn, error) {
 
 var errHopLogin = errors.New("the launcher's proxy wants a user name and password that it accepts")
 
-// askHop turns conn, to the next hop, into a tunnel to t.
-func askHop(ctx context.Context, conn net.Conn, hop *url.URL, t Target) error {
+// askHTTP turns conn, to the next hop, into a tunnel to t.
+func askHTTP(ctx context.Context, conn net.Conn, hop *url.URL, t Target) error {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	request := fmt.Sprintf("CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n", t)
 	if login := authorization(hop); login != "" {
@@ -115,6 +120,25 @@ func askHop(ctx context.Context, conn net.Conn, hop *url.URL, t Target) error {
 	}
 	return fmt.Errorf("the launcher's proxy answered %.400s", hostile.Escape(reply.Status))
 }
+
+func isSOCKS(hop *url.URL) bool { return hop.Scheme == "socks5" || hop.Scheme == "socks5h" }
+
+// askSOCKS is askHTTP for a SOCKS5 proxy.
+func askSOCKS(ctx context.Context, conn net.Conn, hop *url.URL, t Target) error {
+	dialer, err := proxy.FromURL(hop, dialled{conn})
+	if err == nil {
+		_, err = dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", t.String())
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("the launcher's proxy: %w", op.Err)
+	}
+	return err
+}
+
+// dialled is a dialer whose work is done.
+type dialled struct{ conn net.Conn }
+
+func (d dialled) Dial(_, _ string) (net.Conn, error) { return d.conn, nil }
 
 // bytewise keeps a buffered reader from taking the first bytes of the tunnel.
 type bytewise struct{ io.Reader }

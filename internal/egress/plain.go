@@ -16,6 +16,9 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	hop := p.opts.NextHop.choose(t, "http")
+	if hop != nil && isSOCKS(hop) { // it only carries the stream
+		hop = nil
+	}
 	login := authorization(hop)
 	if login != "" && strings.EqualFold(r.Method, http.MethodTrace) {
 		http.Error(w, "swarph-jail: TRACE would show the login for the launcher's proxy", http.StatusMethodNotAllowed)

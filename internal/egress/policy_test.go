@@ -124,7 +124,7 @@ func TestNextHopFrom(t *testing.T) {
 			t.Errorf("%s goes by %v", dest, got)
 		}
 	}
-	for _, bad := range []string{"socks5://ana:secret@hop.example", "http://ana:secret%@hop.example", "http://"} {
+	for _, bad := range []string{"socks4://ana:secret@hop.example", "http://ana:secret%@hop.example", "http://"} {
 		env["https_proxy"] = bad
 		if _, err := NextHopFrom(getenv); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", bad, err)

@@ -11,13 +11,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 )
 
 const (
 	maxClients = 512 // for each listener; more wait in the kernel's queue
-	// lastWords is how long Close lets what the jail has already sent drain.
-	lastWords = 100 * time.Millisecond
+	// maxRemotes bounds connections out, which outlive a client that gives up
+	// on a plain HTTP request.
+	maxRemotes = 4 * maxClients
 )
 
 // Options configure a Proxy.
@@ -55,9 +56,12 @@ type Proxy struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	forwards []*net.TCPListener
+	sending  sync.WaitGroup // forwards on which the jail may have more to say
+	remotes  atomic.Int32
+
 	mu      sync.Mutex
 	open    map[io.Closer]struct{} // nil once closed
-	sending sync.WaitGroup         // connections on which the jail may have more to say
 	tunnels sync.WaitGroup
 }
 
@@ -76,35 +80,14 @@ func (p *Proxy) Serve(l net.Listener) {
 	go NewServer(p.ctx, http.HandlerFunc(p.answer)).Serve(p.gate(l)) //nolint:errcheck // it ends when Close closes l
 }
 
-// Forward relays each connection on l to port of the host's loopback, until Close.
-func (p *Proxy) Forward(l net.Listener, port uint16) {
-	gate := p.gate(l)
-	go func() {
-		for {
-			c, err := gate.accept()
-			if err != nil {
-				return
-			}
-			go p.tunnel(c, Target{Name: "localhost", Port: port}, nil, func(error) {})
-		}
-	}()
-}
-
 // Close ends every connection and completes the log. No peer can hold it up.
 func (p *Proxy) Close() error {
+	p.drainForwards()
 	p.mu.Lock()
 	open := slices.Collect(maps.Keys(p.open))
 	p.open = nil
 	p.mu.Unlock()
 
-	if slices.ContainsFunc(open, func(c io.Closer) bool { _, ok := c.(*client); return ok }) {
-		drained := make(chan struct{})
-		go func() { p.sending.Wait(); close(drained) }()
-		select {
-		case <-drained:
-		case <-time.After(lastWords):
-		}
-	}
 	p.cancel()
 	for _, c := range open {
 		if r, ok := c.(*remote); ok {
@@ -165,8 +148,9 @@ func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
+	// Returning frees the request and its buffers.
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
-	p.tunnel(conn.(*client), t, early, func(err error) {
+	go p.tunnel(conn.(*client), t, slices.Clone(early), func(err error) {
 		if err == nil {
 			io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n") //nolint:errcheck // the relay finds out
 			return

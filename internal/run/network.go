@@ -153,7 +153,7 @@ func (n *network) start(jail *sandbox.Jail) error {
 	n.proxy = egress.New(n.opts)
 	n.proxy.Serve(jail.Listener(n.address()))
 	for _, port := range n.opts.Policy.Forwards() {
-		n.proxy.Forward(jail.Listener(egress.OnLoopback(port)), port)
+		n.proxy.Forward(jail.Listener(egress.OnLoopback(port)).(*net.TCPListener), port)
 	}
 	return nil
 }
