@@ -246,7 +246,7 @@ func each(l net.Listener, handle func(net.Conn)) {
 // publicFile returns a file that every operator can read.
 func publicFile(t testing.TB, text string) string {
 	t.Helper()
-	f, err := os.CreateTemp(rig.Scratch(), "file") //nolint:usetesting // other users cannot enter t.TempDir
+	f, err := os.CreateTemp(rig.Scratch(), "file") // other users cannot enter t.TempDir
 	rig.Check(t, err)
 	defer f.Close()
 	t.Cleanup(func() { os.Remove(f.Name()) })
