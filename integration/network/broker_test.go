@@ -1,6 +1,8 @@
 package network
 
 import (
+	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -122,4 +124,32 @@ func TestTheBrokerKeepsToThePolicy(t *testing.T) {
 	if seen := s.Requests(); len(seen) > 0 {
 		t.Errorf("the provider saw %v", seen)
 	}
+}
+
+func TestAWebSocketPassesTheBroker(t *testing.T) {
+	op := rig.User(t)
+	op.Need("python3")
+	s, login := signIn(op, "codex", 24*time.Hour)
+	s.Intercept(func(w http.ResponseWriter, r fake.Request) bool {
+		if r.Token != login.State().Access {
+			return false
+		}
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		_, _ = io.Copy(conn, conn) // the client checks the echo
+		return true
+	})
+	op.Jail("run", "--provider", "codex", "--creds", "broker", "python3", "-c", python+`import json, ssl
+token = json.load(open(os.path.expanduser("~/.codex/auth.json")))["tokens"]["access_token"]
+s = proxy()
+s.sendall(b"CONNECT chatgpt.com:443 HTTP/1.1\r\n\r\n")
+s.recv(100)
+s = ssl.create_default_context(cafile=os.environ["CODEX_CA_CERTIFICATE"]).wrap_socket(s, server_hostname="chatgpt.com")
+s.sendall(f"GET /backend-api/codex/responses HTTP/1.1\r\nHost: chatgpt.com\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nAuthorization: Bearer {token}\r\n\r\n".encode())
+reply = s.makefile()
+while reply.readline().strip(): pass
+for word in "one", "two":
+    s.sendall(word.encode() + b"\n")
+    print(reply.readline(), end="")`).Exactly("one\ntwo\n")
 }
