@@ -52,26 +52,29 @@ func (r *Record) Probe() Answer {
 		return answer
 	}
 	// The jail may have been built, or its end recorded, since r was read. The
-	// pulse comes first because a sweep writes its time before removing it.
-	pulse := r.lastPulse()
+	// record is read last: a supervisor writes it before exiting, and a sweep
+	// before removing the pulse.
+	seen, supervised := time.Now().UTC(), r.probeProcess(r.Supervisor) != Dead
+	if !supervised {
+		seen = r.lastPulse()
+	}
 	if fresh := r.registry.read(r.ID); fresh != nil {
 		*r = *fresh
 	}
-	if r.End == nil && pulse.After(r.Began) {
-		r.Seen = pulse
+	r.Finishing = supervised && r.End == nil
+	if r.End == nil && seen.After(r.Began) {
+		r.Seen = seen
 	}
 	return r.probe()
 }
 
 // Ended returns when a run that Probe found dead ended. If its supervisor was
 // killed, that is the last moment at which it is known to have lived; if its
-// supervisor has yet to record the end, it is now.
+// supervisor has yet to record the end, it is the time of the probe.
 func (r *Record) Ended() time.Time {
 	switch {
 	case r.End != nil:
 		return r.End.At
-	case r.ProbeSupervisor() != Dead:
-		return time.Now().UTC()
 	case r.Seen.IsZero():
 		return r.Began
 	}
@@ -123,13 +126,6 @@ func (r *Record) dead() Answer {
 	}
 	return Answer{Dead, fmt.Sprintf("it exited with status %d", r.End.Status)}
 }
-
-// ProbeLauncher is Probe for the process that started the supervisor.
-func (r *Record) ProbeLauncher() State { return r.probeProcess(r.Launcher) }
-
-// ProbeSupervisor is Probe for the supervisor, which outlasts the jail by as
-// long as the guard's check takes.
-func (r *Record) ProbeSupervisor() State { return r.probeProcess(r.Supervisor) }
 
 func (r *Record) probeProcess(p Process) State {
 	if answer, ok := r.fromAfar(); ok {

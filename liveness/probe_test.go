@@ -130,7 +130,7 @@ func FuzzParseStat(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string) {
 		_, _ = parseStat(name)
 		line := "7 (" + name + ") S 1 7 7 0 -1 4194308" + strings.Repeat(" 0", 12) + " 991 0 0"
-		if got, err := parseStat(line); err != nil || got != (stat{name, 1, 991, true}) {
+		if got, err := parseStat(line); err != nil || got != (stat{name, 1, 7, 991, true, false}) {
 			t.Errorf("%q gives %+v, %v", line, got, err)
 		}
 	})

@@ -36,24 +36,6 @@ func identify(pid int) (Process, stat, error) {
 	return Process{PID: pid, Start: st.start, Inode: inode}, st, err
 }
 
-// launcher returns the process that started this one, or zero if it cannot be
-// seen. It looks past programs that only wrap a command: they exit with the
-// jail, while whatever ran them goes on to finish the task.
-func launcher() Process {
-	for pid := os.Getppid(); ; {
-		p, st, err := identify(pid)
-		if err != nil {
-			return Process{}
-		}
-		switch st.name {
-		case "timeout", "time", "flock", "sudo", "doas", "su", "runuser":
-			pid = st.parent
-		default:
-			return p
-		}
-	}
-}
-
 // open returns a handle on p if it is still there, running or stopped.
 func (p Process) open() (handle, stat, error) {
 	h, inode, err := openPID(p.PID)
@@ -131,8 +113,10 @@ func (h handle) close() { unix.Close(int(h)) }
 type stat struct {
 	name    string
 	parent  int
+	group   int
 	start   uint64
 	exiting bool
+	forked  bool // it still runs its parent's program, as a subshell does
 }
 
 func readStat(pid int) (stat, error) {
@@ -145,8 +129,8 @@ func readStat(pid int) (stat, error) {
 
 func parseStat(line string) (stat, error) {
 	const (
-		parentField, flagsField, startField = 1, 6, 19 // counted from the field after the name
-		pfExiting                           = 0x4
+		parentField, groupField, flagsField, startField = 1, 2, 6, 19 // counted from the field after the name
+		pfExiting, pfForkNoExec                         = 0x4, 0x40
 	)
 	// A process chooses its name, which may hold spaces and parentheses.
 	open, shut := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
@@ -155,7 +139,11 @@ func parseStat(line string) (stat, error) {
 		return stat{}, fmt.Errorf("cannot parse the process status %q", line)
 	}
 	parent, err1 := strconv.Atoi(fields[parentField])
-	flags, err2 := strconv.ParseUint(fields[flagsField], 10, 64)
-	start, err3 := strconv.ParseUint(fields[startField], 10, 64)
-	return stat{line[open+1 : shut], parent, start, flags&pfExiting != 0}, errors.Join(err1, err2, err3)
+	group, err2 := strconv.Atoi(fields[groupField])
+	flags, err3 := strconv.ParseUint(fields[flagsField], 10, 64)
+	start, err4 := strconv.ParseUint(fields[startField], 10, 64)
+	return stat{
+		name: line[open+1 : shut], parent: parent, group: group, start: start,
+		exiting: flags&pfExiting != 0, forked: flags&pfForkNoExec != 0,
+	}, errors.Join(err1, err2, err3, err4)
 }

@@ -33,6 +33,7 @@ type Record struct {
 	Host       Host      `json:"host,omitzero"`
 	Supervisor Process   `json:"supervisor,omitzero"`
 	Launcher   Process   `json:"launcher,omitzero"` // zero if it could not be seen
+	Shells     []Process `json:"shells,omitempty"`  // of which the launcher is a subshell
 
 	// Jail is the jail's PID 1. It is zero until the jail has been built.
 	Jail Process `json:"jail,omitzero"`
@@ -43,6 +44,9 @@ type Record struct {
 	// LateFindings are what the guard disarmed after the supervisor had died.
 	LateFindings []string `json:"late_findings,omitempty"`
 
+	// Finishing says that Probe found the jail dead and its supervisor not: the
+	// guard is checking the workspace, or the supervisor is stopped.
+	Finishing bool `json:"-"`
 	// Unreadable says why nothing but the ID is known, if that is so.
 	Unreadable error `json:"-"`
 

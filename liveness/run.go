@@ -32,7 +32,7 @@ func (g Registry) Begin(r Record) (*Run, error) {
 	if r.Supervisor, _, err = identify(os.Getpid()); err != nil {
 		return nil, err
 	}
-	r.Launcher = launcher()
+	r.Launcher, r.Shells = launcher()
 	run := &Run{registry: g, id: r.ID}
 	if r.Name != "" {
 		if run.name, err = g.reserve(r.Name); err != nil {

@@ -16,6 +16,17 @@ const patience = 30 * time.Second
 // It returns when the jail is dead and its supervisor has cleared up. A run that
 // is dead already is no error; one that is unknown is never signalled.
 func (g Registry) Stop(r *Record, grace time.Duration, terminate func() error) error {
+	// Only the supervisor runs the guard's check and records the end, so it must
+	// not stay stopped, even if its jail is gone already.
+	if r.End == nil && r.probeProcess(r.Supervisor) == Alive {
+		if supervisor, _, err := r.Supervisor.open(); err == nil {
+			defer supervisor.close()
+			if err := supervisor.signal(unix.SIGCONT); err != nil {
+				return err
+			}
+			defer supervisor.exits(patience)
+		}
+	}
 	r, err := g.Built(r)
 	if err != nil || r == nil {
 		return err
@@ -27,15 +38,6 @@ func (g Registry) Stop(r *Record, grace time.Duration, terminate func() error) e
 		return err
 	}
 	defer jail.close()
-	supervisor, _, err := r.Supervisor.open()
-	if err == nil {
-		defer supervisor.close()
-		// Only the supervisor runs the guard's check, so it must not stay stopped.
-		if err := supervisor.signal(unix.SIGCONT); err != nil {
-			return err
-		}
-		defer supervisor.exits(patience)
-	}
 
 	// A stopped or wedged jail never answers, and must not delay the kill.
 	failed := make(chan error, 1)

@@ -85,7 +85,7 @@ func (g Registry) sweepRun(id string, kinds []Kind, now time.Time, surplus bool,
 		swept.Leftovers += len(kinds)
 		return g.remove(id, kinds)
 	}
-	if r.End == nil && r.ProbeSupervisor() != Dead || r.Probe().State != Dead {
+	if r.Probe().State != Dead || r.Finishing {
 		return nil
 	}
 	if due(r, now.Sub(r.Ended()), surplus) {

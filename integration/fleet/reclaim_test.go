@@ -57,13 +57,52 @@ func TestAClaimFollowsItsJailAndLauncher(t *testing.T) {
 	})
 }
 
-func TestAWrapperIsNotTheLauncher(t *testing.T) {
+func TestTheScriptIsTheLauncher(t *testing.T) {
+	op := rig.User(t)
+	op.Need("bash")
+	g := newGateway(op)
+	const run = "swarph-jail run --claim claude_tasks:publishing true"
+	for _, line := range []string{
+		"flock lock timeout 999 " + run,
+		"out=$(" + run + " 2>&1)",
+		"out=$(" + run + " | tail -1)",
+		"(out=$(timeout 999 " + run + " 2>&1); :) >log",
+	} {
+		g.claim("publishing", "worker", time.Now())
+		op.Write("runner", line+"; swarph-jail reclaim --db "+g.path+"; :")
+		op.Sh("bash runner").Want(0, "launcher may still finish")
+		op.Jail("reclaim", "--db", g.path).Want(0, "launcher are dead")
+		g.wantPending("publishing")
+	}
+}
+
+func TestAKilledSubshellIsADeadLauncher(t *testing.T) {
 	op := rig.User(t)
 	g := newGateway(op)
-	g.claim("publishing", "worker", longAgo())
-	op.Sh("flock lock timeout 999 swarph-jail run --claim claude_tasks:publishing true; swarph-jail reclaim --db "+g.path+"; :").Want(0, "launcher may still finish")
+	g.claim("lost", "worker", time.Now())
+	dispatcher := op.Start(op.Command("sh", "-c", "(swarph-jail run --name w --claim claude_tasks:lost sh -c '"+idle+"'; :); echo reaped; exec sleep 9999"))
+	dispatcher.Await("ready")
+	r := record(op, "w")
+	rig.Check(t, syscall.Kill(r.Launcher.PID, syscall.SIGKILL))
+	dispatcher.Await("reaped")
+	rig.Check(t, syscall.Kill(r.Supervisor.PID, syscall.SIGKILL))
+	op.Jail("stop", "w").Want(0)
 	op.Jail("reclaim", "--db", g.path).Want(0, "launcher are dead")
-	g.wantPending("publishing")
+}
+
+func TestStopFreesTheClaimOfAStoppedSupervisor(t *testing.T) {
+	op := rig.User(t)
+	g := newGateway(op)
+	g.claim("stuck", "worker", time.Now())
+	worker(op, "--name w --claim claude_tasks:stuck")
+	r := record(op, "w")
+	rig.Check(t, syscall.Kill(r.Supervisor.PID, syscall.SIGSTOP))
+	op.Sh(fmt.Sprintf(`until grep -q ') T ' /proc/%d/stat; do sleep 0.01; done
+		kill -9 %d; while swarph-jail alive w; do sleep 0.01; done`, r.Supervisor.PID, r.Jail.PID)).Want(0)
+	op.Jail("reclaim", "--db", g.path, "--older-than", "0s").Want(0, "its supervisor is still at work, or stopped")
+	op.Jail("stop", "w").Want(0)
+	op.Jail("reclaim", "--db", g.path, "--older-than", "0s").Want(0)
+	g.wantPending("stuck")
 }
 
 func TestAKilledRunSaysNothingOfLaterClaims(t *testing.T) {

@@ -22,6 +22,9 @@ type jail struct {
 	began    time.Time
 	ended    time.Time      // zero if it is not known to have ended
 	launcher liveness.State // known only for a dead jail
+	// finishing says that a dead jail's supervisor has yet to record the end,
+	// and so to tell its launcher.
+	finishing bool
 }
 
 // A peer is the signs of life that a claimer has given.
@@ -94,6 +97,9 @@ func (p Policy) byJails(holders []*jail, now time.Time) (Verdict, string) {
 		case liveness.Unknown:
 			unknown = j
 		case liveness.Dead:
+			if j.finishing {
+				return Keep, "run " + j.label + " has ended, but its supervisor is still at work, or stopped"
+			}
 			launcher = launcher || j.launcher != liveness.Dead
 			if last == nil || j.ended.After(last.ended) {
 				last = j

@@ -31,6 +31,8 @@ func dead(began, ended int, launcher liveness.State) *jail {
 func TestVerdicts(t *testing.T) {
 	const alive, unknown, gone = liveness.Alive, liveness.Unknown, liveness.Dead
 	silent, heard := newPeer(stored(11)), newPeer(stored(9))
+	finishing := dead(90, 31, gone)
+	finishing.finishing = true
 	for name, c := range map[string]struct {
 		age int // of the claim, in minutes
 		evidence
@@ -48,6 +50,7 @@ func TestVerdicts(t *testing.T) {
 		"launcher unknown":                 {90, evidence{claiming: []*jail{dead(90, 29, unknown)}, peer: silent}, Keep},
 		"launcher has had its time":        {90, evidence{claiming: []*jail{dead(90, 31, alive)}, peer: heard}, Reclaim},
 		"an earlier launcher lives":        {90, evidence{claiming: []*jail{dead(90, 80, alive), dead(70, 1, gone)}}, Keep},
+		"its supervisor is finishing":      {90, evidence{claiming: []*jail{finishing}, peer: silent}, Keep},
 		"claimed after the end":            {2, evidence{claiming: []*jail{dead(9, 3, gone)}, named: []*jail{dead(9, 3, gone)}}, Keep},
 		"young":                            {29, evidence{peer: silent}, Keep},
 		"old and silent":                   {31, evidence{peer: silent}, Reclaim},

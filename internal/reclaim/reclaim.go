@@ -12,6 +12,7 @@
 package reclaim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -66,9 +67,12 @@ func Run(cfg Config) (Report, error) {
 	}
 	defer db.close()
 
-	// Claims are read before records, so that a jail which holds one is seen.
+	// Most records are read beside the claims. Those of later runs are read after
+	// them, so that every jail which holds one is seen.
+	surveyed := make(chan error)
+	go func() { surveyed <- jails.update() }()
 	claims, err := db.claims()
-	if err != nil {
+	if err := cmp.Or(<-surveyed, err); err != nil {
 		return Report{}, err
 	}
 	report := Report{DryRun: cfg.DryRun, Claims: make([]Ruling, len(claims))}

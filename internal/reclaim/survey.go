@@ -59,10 +59,7 @@ func (s *survey) add(r *liveness.Record) {
 	j := &jail{label: r.Label(), Answer: r.Probe(), began: r.Began}
 	switch {
 	case j.State == liveness.Dead:
-		j.ended, j.launcher = r.Ended(), r.ProbeLauncher()
-		if r.End == nil && r.ProbeSupervisor() != liveness.Dead {
-			j.launcher = liveness.Alive // the guard is still at work
-		}
+		j.ended, j.launcher, j.finishing = r.Ended(), r.ProbeLauncher(), r.Finishing
 	case j.State == liveness.Unknown && r.End != nil:
 		j.ended = r.End.At
 	}
