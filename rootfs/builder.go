@@ -76,6 +76,9 @@ func NewBuilder(user User, secrets []Secret) *Builder {
 	for _, s := range secrets {
 		b.secrets = append(b.secrets, secret{s, b.host.resolve(s.Path)})
 	}
+	for _, s := range b.secrets {
+		b.protectLinks(s.resolved, "a link to "+s.What)
+	}
 	b.addSystem()
 	return b
 }
@@ -117,6 +120,35 @@ func (b *Builder) protectLinks(r resolved, why string) {
 	}
 }
 
+// A Fixture is a host file, link or directory that the jail must not swap,
+// though it lies where the jail can write. A mount is not enough for that: the
+// kernel lets a process rename a mount point from a namespace that lacks it.
+type Fixture struct {
+	Path string // with no link in its directory
+	Why  string
+}
+
+// Fixtures returns what has been protected so far, and the secrets, as far as
+// they lie in a writable grant.
+func (b *Builder) Fixtures() []Fixture {
+	var list []Fixture
+	add := func(path, why string) {
+		known := slices.ContainsFunc(list, func(f Fixture) bool { return place.Within(path, f.Path) })
+		if !known && withinAny(path, b.writable) && b.host.lstat(path).exists() {
+			list = append(list, Fixture{path, why})
+		}
+	}
+	for _, e := range b.implied {
+		if e.Kind == Pin {
+			add(e.Path, e.Why)
+		}
+	}
+	for _, s := range b.secrets {
+		add(s.real, s.What)
+	}
+	return list
+}
+
 // Env returns the variables that the toolchains need in a HOME of its own.
 func (b *Builder) Env() []string { return b.env }
 
@@ -134,9 +166,6 @@ func (b *Builder) Writable() []string {
 
 // View puts everything in order, and hides the secrets in it.
 func (b *Builder) View() (*View, error) {
-	for _, s := range b.secrets {
-		b.protectLinks(s.resolved, "a link to "+s.What)
-	}
 	steps, err := arrange(b.entries, b.implied, b.secrets)
 	if err != nil {
 		return nil, err

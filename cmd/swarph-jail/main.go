@@ -11,6 +11,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
@@ -54,6 +55,7 @@ func start(args []string) int {
 		fmt.Fprintln(os.Stdout, "swarph-jail", buildVersion())
 		return 0
 	}
+	run.Resume(warn)
 	status, err := dispatch("swarph-jail", commands(), args)
 	if err != nil {
 		report(err)

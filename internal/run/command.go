@@ -36,6 +36,9 @@ func (d *draft) addPrograms(cwd string) {
 	for _, name := range d.cfg.Programs {
 		d.root.Command(name)
 	}
+	for _, path := range d.cfg.Pinned {
+		d.root.Protect(path, "what decides this jail's grants")
+	}
 	if self, err := os.Executable(); err == nil {
 		d.root.Protect(self, "swarph-jail itself")
 	}

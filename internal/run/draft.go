@@ -169,9 +169,6 @@ func (d *draft) note(topic, text string) { d.facts = append(d.facts, Fact{topic,
 // complete turns the draft into a plan, once every part has had its say.
 func (d *draft) complete() (sandbox.Plan, *rootfs.View, error) {
 	d.root.Add(d.cfg.Entries...)
-	for _, path := range d.cfg.Pinned {
-		d.root.Protect(path, "what decides this jail's grants")
-	}
 	view, err := d.root.View()
 	if err != nil {
 		return sandbox.Plan{}, nil, err

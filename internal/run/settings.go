@@ -36,6 +36,9 @@ func Configure(override func(*Config) error) (Config, error) {
 	if err := Become(asked.User); err != nil {
 		return c, err
 	}
+	if asked.User != "" && asked.Warn != nil {
+		Resume(asked.Warn) // the command has done so for root
+	}
 	dirs, err := place.Find()
 	if err != nil {
 		return c, err
