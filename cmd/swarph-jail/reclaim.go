@@ -30,7 +30,12 @@ func reclaimMain(fs *flag.FlagSet, args []string) (int, error) {
 		return nil
 	})
 	asJSON := fs.Bool("json", false, "print JSON")
-	listen := fs.String("listen", "", "serve POST /tasks/reclaim-stale at `ADDR`, to bearers of $"+reclaim.TokenVariable)
+	var listen string
+	fs.Func("listen", "serve POST /tasks/reclaim-stale at `ADDR`, to bearers of $"+reclaim.TokenVariable, func(addr string) error {
+		listen = addr
+		_, _, err := net.SplitHostPort(addr) // an unset variable must not turn a server into a pass
+		return err
+	})
 	if _, err := parse(fs, args, 0, 0); err != nil {
 		return 0, err
 	}
@@ -49,8 +54,8 @@ func reclaimMain(fs *flag.FlagSet, args []string) (int, error) {
 	if *asJSON {
 		show = printJSON
 	}
-	if *listen != "" {
-		return 0, serveReclaim(cfg, *listen, show)
+	if listen != "" {
+		return 0, serveReclaim(cfg, listen, show)
 	}
 	result, err := reclaim.Run(cfg)
 	if err != nil {

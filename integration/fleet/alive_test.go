@@ -157,7 +157,7 @@ func TestNothingRunsUnrecorded(t *testing.T) {
 	} {
 		op.Sh(`unshare --mount sh -c '`+prepare+` && swarph-jail run echo it-ran'`).Want(125, cause, "XDG_STATE_HOME").Without("it-ran")
 	}
-	for _, flags := range [][]string{{"--name", "../w"}, {"--claim", "t-1"}, {"--claim", "claude_task:t-1"}} {
+	for _, flags := range [][]string{{"--name", "../w"}, {"--claim", "t-1"}, {"--claim", "claude_task:t-1"}, {"--claim", "council_jobs:debate-1"}} {
 		op.Jail(append(append([]string{"run"}, flags...), "echo", "it-ran")...).Want(125, "hint").Without("it-ran")
 	}
 }

@@ -28,39 +28,29 @@ func crowd(b *testing.B, op *rig.Operator) {
 	op.Own(state(op))
 }
 
-type timings []time.Duration
-
-func (t *timings) add(b *testing.B, op *rig.Operator, args ...string) {
-	cmd := op.Command(rig.Binary(), args...)
-	start := time.Now()
-	err := cmd.Run()
-	*t = append(*t, time.Since(start))
-	rig.Check(b, err)
+func jail(b *testing.B, op *rig.Operator, args ...string) func() {
+	return func() { rig.Must(b, op.Command(rig.Binary(), args...)) }
 }
 
-func (t timings) medianMs() float64 {
-	return slices.Sorted(slices.Values(t))[len(t)/2].Seconds() * 1000
-}
-
-// measure reports a command's median, and its ratio to merely starting the program.
-func measure(b *testing.B, op *rig.Operator, prepare func(), args ...string) {
-	var command, start timings
-	for b.Loop() {
-		prepare()
-		command.add(b, op, args...)
-		start.add(b, op, "--version")
-	}
+// report gives a command's time, and its ratio to merely starting the program.
+func report(b *testing.B, command, version time.Duration) {
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(command.medianMs(), "ms")
-	b.ReportMetric(command.medianMs()/start.medianMs(), "x-version")
+	b.ReportMetric(rig.Milliseconds(command), "ms")
+	b.ReportMetric(float64(command)/float64(version), "x-version")
 }
 
 func BenchmarkWithManyRecords(b *testing.B) {
 	op := rig.User(b)
 	crowd(b, op)
 	launch(op, idle, "--name", "live")
-	for _, args := range [][]string{{"alive", "live"}, {"ps"}, {"ps", "--all"}, {"ps", "--all", "--json"}, {"gc"}} {
-		b.Run(strings.Join(args, "_"), func(b *testing.B) { measure(b, op, func() {}, args...) })
+	for _, c := range []struct {
+		rounds int
+		args   string
+	}{{200, "alive live"}, {7, "ps"}, {7, "ps --all"}, {7, "ps --all --json"}, {7, "gc"}} {
+		b.Run(c.args, func(b *testing.B) {
+			times := rig.Medians(c.rounds, jail(b, op, strings.Fields(c.args)...), jail(b, op, "--version"))
+			report(b, times[0], times[1])
+		})
 	}
 
 	g := newGateway(op)
@@ -68,24 +58,27 @@ func BenchmarkWithManyRecords(b *testing.B) {
 	g.sql(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
 		INSERT INTO claude_tasks (task_id, status, spec_json) SELECT i, 'done', hex(randomblob(100)) FROM n`, manyRows)
 	for _, claimed := range []int{manyRecords, manyRows} {
-		b.Run(fmt.Sprintf("reclaim_%d_claimed", claimed), func(b *testing.B) {
-			measure(b, op, func() {
+		b.Run(fmt.Sprintf("reclaim %d claimed", claimed), func(b *testing.B) {
+			var wall, cpu [5]time.Duration
+			for i := range wall {
 				g.sql(`UPDATE claude_tasks SET status = 'in_progress', claimed_by = 'silent', claimed_at = '%s' WHERE id <= %d`, stamp(longAgo()), claimed)
-			}, "reclaim", "--db", g.path, "--older-than", "0s")
-			if freed := g.sql(`SELECT count(*) FROM claude_tasks WHERE status = 'pending'`); freed != fmt.Sprint(claimed) {
-				b.Fatalf("%s rows were freed", freed)
+				cmd, start := op.Command(rig.Binary(), "reclaim", "--db", g.path, "--older-than", "0s"), time.Now()
+				rig.Must(b, cmd)
+				wall[i], cpu[i] = time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+				if freed := g.sql(`SELECT count(*) FROM claude_tasks WHERE status = 'pending'`); freed != fmt.Sprint(claimed) {
+					b.Fatalf("%s rows were freed", freed)
+				}
 			}
+			slices.Sort(wall[:])
+			slices.Sort(cpu[:])
+			report(b, wall[len(wall)/2], rig.Medians(50, jail(b, op, "--version"))[0])
+			b.ReportMetric(rig.Milliseconds(cpu[len(cpu)/2]), "cpu-ms")
 		})
 	}
 
-	b.Run("run_true", func(b *testing.B) {
-		fresh := rig.User(b)
-		var crowded, empty timings
-		for b.Loop() {
-			crowded.add(b, op, "run", "true")
-			empty.add(b, fresh, "run", "true")
-		}
+	b.Run("run true", func(b *testing.B) {
+		times := rig.Medians(100, jail(b, op, "run", "true"), jail(b, rig.User(b), "run", "true"))
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(crowded.medianMs()/empty.medianMs(), "x-no-records")
+		b.ReportMetric(float64(times[0])/float64(times[1]), "x-no-records")
 	})
 }

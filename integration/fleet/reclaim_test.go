@@ -169,6 +169,7 @@ func TestTheEndpoint(t *testing.T) {
 	g.claim("lost", "silent", time.Now().Add(-6*time.Minute))
 	const addr = "127.0.0.1:8789"
 	op.Jail("reclaim", "--db", g.path, "--listen", addr).Want(1, "MESH_GATEWAY_TOKEN")
+	op.Jail("reclaim", "--db", g.path, "--listen", "").Want(2, "--listen")
 	op.Setenv("MESH_GATEWAY_TOKEN=sesame")
 	op.Background("reclaim", "--db", g.path, "--listen", addr).Await("listening")
 	post := func(token, want string) {

@@ -3,6 +3,7 @@ package reclaim
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -12,15 +13,16 @@ import (
 // A table is one of the gateway's queues. Every word of SQL comes from this
 // file; what the database holds only chooses among them.
 type table struct {
-	name    string
-	key     string // the column that --claim names
-	claimed string // the statuses of a claimed row, as an SQL list
-	columns []string
+	name     string
+	key      string // the column that --claim names
+	numbered bool   // its key is known to be an integer
+	claimed  string // the statuses of a claimed row, as an SQL list
+	columns  []string
 }
 
 var tables = [...]table{
 	{name: "claude_tasks", key: "task_id", claimed: `'in_progress'`},
-	{name: "council_jobs", key: "id", claimed: `'claimed'`},
+	{name: "council_jobs", key: "id", numbered: true, claimed: `'claimed'`},
 	{name: "gpu_jobs", key: "id", claimed: `'claimed', 'in_progress', 'running'`}, // its schema is not public
 }
 
@@ -33,9 +35,12 @@ func findTable(name string) *table {
 	return nil
 }
 
-// CheckClaim refuses a claim on an unknown table, which would protect nothing.
+// CheckClaim refuses a claim that no row can match, since it would protect nothing.
 func CheckClaim(c liveness.Claim) error {
-	if findTable(c.Table) != nil {
+	if t := findTable(c.Table); t != nil {
+		if _, err := strconv.ParseInt(c.Key, 10, 64); t.numbered && err != nil {
+			return hint.With(fmt.Errorf("no row of %s can have the id %q", t.name, c.Key), "give the row's number, as in --claim "+t.name+":7")
+		}
 		return nil
 	}
 	var forms []string
