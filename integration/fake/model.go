@@ -79,6 +79,12 @@ func startUp(w http.ResponseWriter, r Request) {
 	for _, route := range []struct{ suffix, body string }{
 		{"/accounts/check", `{"accounts":[{"id":"` + account + `","workspace_backend_origin":"https://chatgpt.com","account_routing_override":"NO_CONSTRAINT"}]}`},
 		{"/v1/mcp_servers", `{"data":[{"type":"mcp_server","id":"mcpsrv_fake","display_name":"connector","url":"https://connector.example.invalid/"}],"has_more":false}`},
+		{"/api/oauth/profile", `{"account":{"uuid":"` + account + `","email":"operator@example.invalid","display_name":"operator","created_at":"2026-01-01T00:00:00Z"},` +
+			`"organization":{"uuid":"fake-organization","organization_type":"claude_max","rate_limit_tier":"default","billing_type":"stripe_subscription","subscription_created_at":"2026-01-01T00:00:00Z"}}`},
+		// With these cached, a CLI has less reason to touch its token.
+		{"/codex/models", `{"models":[]}`},
+		{"/v1/models", `{"object":"list","data":[{"id":"grok-4.6","model":"grok-4.6","api_backend":"responses","context_window":200000},{"id":"grok-4.5","model":"grok-4.5","api_backend":"responses","context_window":200000}]}`},
+		{"/v1/settings", `{"allow_access":true}`},
 		{"/tokeninfo", `{"expires_in":3000,"scope":"openid"}`},
 		{":loadCodeAssist", `{"currentTier":{"id":"standard-tier"},"cloudaicompanionProject":"fake-project"}`},
 		{":generateContent", geminiReply(r, `{"text":`+quote(`{"complexity_reasoning":"-","complexity_score":1,"reasoning":"-","model_choice":"flash"}`)+`}`)},
