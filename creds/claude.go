@@ -28,8 +28,16 @@ var claude = Provider{
 		"CLAUDE_CODE_USE_*", "CLAUDE_CODE_*OAUTH*", "ANTHROPIC_PROFILE", "ANTHROPIC_CONFIG_DIR", "ANTHROPIC_UNIX_SOCKET",
 		"ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FEDERATION_*", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_FOUNDRY_*", "ANTHROPIC_AWS_*", "ANTHROPIC_VERTEX_*",
 	},
-	SignIn:    "run `claude auth login`",
-	Refresh:   &Refresh{Args: []string{"auth", "status"}, Env: []string{"DISABLE_AUTOUPDATER=1"}, CAVariable: "NODE_EXTRA_CA_CERTS"},
+	SignIn: "run `claude auth login`",
+	// /usage needs the token, so it waits for a refresh. `auth status` and `doctor`
+	// can start one and exit, which loses the login.
+	Refresh: &Refresh{
+		Args:       []string{"--setting-sources=", "--strict-mcp-config", "--tools=", "--no-session-persistence", "-p", "/usage"},
+		Env:        []string{"DISABLE_AUTOUPDATER=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false"},
+		Endpoint:   "https://platform.claude.com/v1/oauth/token",
+		Erases:     true,
+		CAVariable: "NODE_EXTRA_CA_CERTS",
+	},
 	parse:     parseClaude,
 	standIn:   claudeStandIn,
 	keys:      []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},

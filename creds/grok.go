@@ -30,7 +30,14 @@ var grok = Provider{
 	redirects: []redirect{{"GROK_HOME", movesDir}, {"GROK_AUTH_PATH", movesAuthFile}},
 	variables: []string{"GROK_AUTH*", "GROK_OIDC_*", "GROK_OAUTH*", "GROK_EXTRA_CA_BUNDLE"},
 	SignIn:    "run `grok login`",
-	Refresh:   &Refresh{Args: []string{"models"}, Env: []string{"GROK_DISABLE_AUTOUPDATER=1"}, CAVariable: "GROK_EXTRA_CA_BUNDLE"},
+	// `grok models` gives a refresh five seconds and then exits, which loses the login.
+	Refresh: &Refresh{
+		Args:       []string{"sessions", "list"},
+		Env:        []string{"GROK_DISABLE_AUTOUPDATER=1"},
+		Endpoint:   "https://auth.x.ai/oauth2/token",
+		Erases:     true,
+		CAVariable: "GROK_EXTRA_CA_BUNDLE",
+	},
 	parse:     parseGrok,
 	keys:      []string{"GROK_DEPLOYMENT_KEY", "GROK_AUTH"},
 	spareKeys: []string{"XAI_API_KEY"},
@@ -89,6 +96,7 @@ func seedGrok(l Launch) (Seed, error) {
 		"models.default", "models.default_reasoning_effort", "permission", "ui.permission_mode")
 	config.set(false, "cli", "auto_update")
 	config.set(false, "folder_trust", "enabled") // every folder is then trusted
-	seed := Seed{Env: []string{"GROK_MANAGED_MCPS_ENABLED=false"}}
+	// Left to itself, grok drops a token five minutes early, before it is renewed.
+	seed := Seed{Env: []string{"GROK_MANAGED_MCPS_ENABLED=false", "GROK_AUTH_EARLY_INVALIDATION_SECS=0"}}
 	return seed, cmp.Or(err, seed.add(".grok/config.toml", TOML, config))
 }

@@ -70,12 +70,14 @@ type Provider struct {
 }
 
 // Refresh describes a command of the CLI that renews a token with less than five
-// minutes left, and calls no model.
+// minutes left, waits for the answer however slow, and calls no model.
 type Refresh struct {
 	Args, Env []string
-	// Endpoint is where the CLI sends its refresh token. It is given only for a
-	// CLI that shows no sign of a rejection; the others erase the login.
+	// Endpoint is where the CLI sends its refresh token.
 	Endpoint string
+	// Erases says that the CLI erases a login whose refresh is rejected. Other CLIs
+	// show no sign of it.
+	Erases bool
 	// CAVariable is the CLI's own name for a file of certificates to trust.
 	CAVariable string
 }

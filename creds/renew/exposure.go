@@ -34,19 +34,31 @@ type note struct {
 // program from there again. The path must have no link in it. When the note
 // exists, this costs one system call.
 func Expose(state, path string) error {
-	file := filepath.Join(state, exposedDir, digest(path)+".json")
-	if unix.Access(file, unix.F_OK) == nil {
+	if Exposed(state, path) {
 		return nil
 	}
 	data, err := json.Marshal(note{Format: recordFormat, Path: []byte(path)})
 	if err != nil {
 		return err
 	}
-	return store.Replace(file, data, 0o600)
+	return store.Replace(noteFile(state, path), data, 0o600)
+}
+
+// Exposed reports whether Expose has noted exactly path.
+func Exposed(state, path string) bool { return unix.Access(noteFile(state, path), unix.F_OK) == nil }
+
+func noteFile(state, path string) string {
+	return filepath.Join(state, exposedDir, digest(path)+".json")
 }
 
 // An exposure is every place that a jail could have written, by path.
 type exposure map[string]note
+
+// Forget drops the notes of places that are gone.
+func Forget(state string) error {
+	_, err := readExposure(state)
+	return err
+}
 
 // readExposure also drops the notes of places that are gone.
 func readExposure(state string) (exposure, error) {

@@ -71,7 +71,7 @@ func Keep() int {
 }
 
 // attempt runs the CLI, and tells from the file how that went, since the CLIs
-// exit 0 either way. It returns the login that jails go on with.
+// may exit 0 either way. It returns the login that jails go on with.
 func (s Source) attempt(old creds.Login, command []string) (creds.Login, fault, string) {
 	// Beside the login, no jail could have left project settings above the CLI.
 	empty := filepath.Join(filepath.Dir(s.path()), ".swarph-jail-renew")
@@ -94,12 +94,14 @@ func (s Source) attempt(old creds.Login, command []string) (creds.Login, fault, 
 		return login, "", ""
 	case errors.Is(ran, context.DeadlineExceeded):
 		return old, down, "no answer in " + cliTimeout.String()
+	case !s.providerAnswers():
+		return old, down, ""
 	case ran != nil:
 		return old, broken, ran.Error()
-	case s.Provider.Refresh.Endpoint != "" && s.providerAnswers():
-		return old, rejected, "it is up, and gave no new token"
+	case s.Provider.Refresh.Erases:
+		return old, broken, "it left the login as it was"
 	}
-	return old, down, ""
+	return old, rejected, "it is up, and gave no new token"
 }
 
 // prepare makes dir anew, and shows that a file can be written there.

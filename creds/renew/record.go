@@ -89,7 +89,7 @@ func (s Source) explain(r record) error {
 	case skewed:
 		cause, fix = "the new token has already expired", "set this machine's clock"
 	default:
-		cause, fix = command+" failed", "run "+command+" yourself to see why"
+		cause, fix = p.Name+" failed", "to see why, run "+command
 	}
 	if r.Detail != "" {
 		cause += ": " + hostile.Escape(r.Detail)

@@ -88,8 +88,8 @@ func TestTheRefreshRunsCleanInAnEmptyDirectory(t *testing.T) {
 	s.Write("~/bin/claude", "#!/bin/sh\n{ echo \"args $*\"; echo \"holds [$(ls -A)]\"; env; ls -l /proc/$$/fd; } > ~/seen; exit 3\n")
 	s.AddPath("~/bin")
 	s.Setenv("ANTHROPIC_API_KEY=planted", "NODE_OPTIONS=planted")
-	s.shell("true").Wait().Want(125, "`claude auth status` failed: exit status 3")
-	s.Sh("cat ~/seen").Want(0, "args auth status", "holds []").Without("planted", s.Workspace, ".claude\n", "logins/")
+	s.shell("true").Wait().Want(125, "claude failed: exit status 3")
+	s.Sh("cat ~/seen").Want(0, "-p /usage", "holds []").Without("planted", s.Workspace, ".claude\n", "logins/")
 }
 
 func TestTheRefreshRunsNothingThatAJailCouldHaveWritten(t *testing.T) {
@@ -125,6 +125,7 @@ func TestTheRefreshRunsNothingThatAJailCouldHaveWritten(t *testing.T) {
 	t.Run("with no other copy", func(t *testing.T) {
 		op := rig.User(t)
 		s := &scene{op, t, fake.Start(t), "claude"}
+		s.Setenv(s.server.Env()...)
 		plant(s, "~/past", "claude")
 		s.Setenv("PATH=" + s.Path("~/past/bin") + ":" + s.Mkdir("~/tools"))
 		rig.Check(t, os.Symlink("/bin/sh", s.Path("~/tools/sh")))
@@ -133,6 +134,6 @@ func TestTheRefreshRunsNothingThatAJailCouldHaveWritten(t *testing.T) {
 
 		_, forgive, _ := strings.Cut(out.Stderr, "run: rm ")
 		rig.Check(t, os.Remove(strings.TrimSpace(forgive)))
-		s.shell(":").Wait().Want(125, "`claude auth status` failed") // it ran, and has no touch
+		s.shell(":").Wait().Want(125, "claude failed") // it ran, and has no touch
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/fake"
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
@@ -75,6 +76,14 @@ func (s *scene) shell(script string, flags ...string) *rig.Process {
 		"grok": ".grok/auth.json", "agy": ".gemini/antigravity-cli/antigravity-oauth-token",
 	}[s.provider]
 	return s.Background(slices.Concat([]string{"run", "--provider", s.provider}, flags, []string{"sh", "-c", "AUTH=~/" + auth + "; " + script})...)
+}
+
+// useCLI gives the operator a CLI that has run before and has its caches, with
+// which it takes other paths than at its first start.
+func (s *scene) useCLI() {
+	s.t.Helper()
+	s.server.Login(s.t, s.provider, s.Home, time.Hour)
+	s.onHost(s.agent("hello")...).Want(0, fake.Answer)
 }
 
 // holdRefreshes makes each refresh wait for release. arrived closes at the first.

@@ -29,6 +29,7 @@ func TestCopiesOfALoginRevokeIt(t *testing.T) {
 
 func TestTwentyJailsOnAnExpiredTokenRefreshOnce(t *testing.T) {
 	each(t, leasing, func(t *testing.T, s *scene) {
+		s.useCLI()
 		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
 		var jails []*rig.Process
 		for range 20 {
@@ -45,9 +46,30 @@ func TestTwentyJailsOnAnExpiredTokenRefreshOnce(t *testing.T) {
 	})
 }
 
-func TestAnAgentOutlivesTwoExpiries(t *testing.T) {
-	const life = 8 * time.Second
+func TestARefreshWaitsForASlowProvider(t *testing.T) {
+	t.Parallel()
 	for _, provider := range leasing {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, rig.User(t), provider)
+			s.useCLI()
+			login := s.server.Login(t, provider, s.Home, 5*time.Second)
+			arrived, release := s.holdRefreshes()
+			jail := s.shell("cat $AUTH")
+			s.await("the refresh", arrived)
+			time.Sleep(8 * time.Second) // some of the CLIs' commands give up at five
+			release()
+			out := jail.Wait()
+			out.Want(0, login.State().Access)
+			wantAlive(t, login, 1)
+		})
+	}
+}
+
+func TestAnAgentOutlivesTwoExpiries(t *testing.T) {
+	t.Parallel()
+	const life = 8 * time.Second
+	for _, provider := range []string{"claude", "codex"} { // grok on the host races with itself over so short a life
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel() // it mostly waits
 			s := newScene(t, rig.User(t), provider)
@@ -117,6 +139,7 @@ func logout(provider string) []string {
 func TestKilledSupervisorsLoseNoLogin(t *testing.T) {
 	const rounds, together = 20, 5
 	each(t, []string{"claude", "codex"}, func(t *testing.T, s *scene) {
+		s.useCLI()
 		s.server.Login(t, s.provider, s.Home, -time.Minute)
 		start := time.Now()
 		s.shell("true").Wait().Exactly("")
@@ -136,6 +159,7 @@ func TestKilledSupervisorsLoseNoLogin(t *testing.T) {
 			}
 			out := s.shell("cat $AUTH").Wait()
 			out.Want(0, login.State().Access)
+			s.onHost("flock", filepath.Dir(login.File), "true").Want(0) // the lock comes free
 			wantAlive(t, login, 1)
 			if !strings.Contains(s.Read(login.File), login.State().Refresh) {
 				t.Fatal("the operator's file lacks the live refresh token")

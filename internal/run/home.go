@@ -43,7 +43,7 @@ func (h *home) plan(d *draft) error {
 	if d.cfg.Name == "" {
 		return hint.With(errors.New("--keep needs a name to keep HOME under"), "add --name NAME")
 	}
-	dir := keptHomePath(d.dirs, d.cfg.Name)
+	dir := KeptHomePath(d.dirs, d.cfg.Name)
 	if !d.dry {
 		var err error
 		if dir, err = KeptHome(d.dirs, d.cfg.Name); err != nil {
@@ -105,7 +105,7 @@ func KeptHome(dirs place.Dirs, name string) (string, error) {
 	if err := liveness.CheckName(name); err != nil {
 		return "", err
 	}
-	dir := keptHomePath(dirs, name)
+	dir := KeptHomePath(dirs, name)
 	stampPath := filepath.Join(filepath.Dir(dir), "format.json")
 	var stamp struct {
 		Format int `json:"format"`
