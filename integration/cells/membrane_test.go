@@ -62,7 +62,7 @@ func TestTheCellCannotChangeWhatDecidesItsGrants(t *testing.T) {
 	h.spawn("scout", "conf/cell.yaml")
 	h.inside("scout", "cat ~/.claude/settings.json").Want(0, "own").Without("operators")
 	const tamper = `exec 2>/dev/null; for f in conf/cell.yaml conf/starter conf/own.json status.sh; do
-		(echo >> $f) && echo wrote $f; mv $f $f.old && echo moved $f; done; mv conf conf.old && echo moved conf; touch conf/other`
+		(echo >> $f) && echo wrote $f; mv $f $f.old && echo moved $f; done; mv conf conf.old && echo moved conf; touch other`
 	h.inside("scout", tamper).Exactly("")
 	h.cell("stop", "scout").Want(0)
 	h.Sh(tamper).Want(0, "wrote conf/cell.yaml", "moved conf/starter", "moved conf\n")
@@ -137,4 +137,19 @@ func TestTheWatchdogSeesTheCell(t *testing.T) {
 		h.await("scout", "stand-in is ready")
 		h.inside("scout", "cat ~/argv").Want(0, "--resume")
 	})
+}
+
+func TestAHookGetsItsVirtualEnvironment(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.Need("python3")
+	h.Sh(`for env in one two; do python3 -m venv --without-pip ~/$env && echo 'print("imported")' > $(echo ~/$env/lib/*/site-packages)/tool.py; done`).Want(0)
+	h.Write("~/tools/hook", "#!"+h.Home+"/one/bin/python\nimport tool\n")
+	const hooks = "~/tools/hook; ~/two/bin/python -m tool"
+	h.Write("~/.claude/settings.json", `{"hooks": {"Stop": [{"hooks": [{"command": "`+hooks+`"}]}]}}`)
+	h.recipe("scout", "")
+	for range 2 { // the second time, HOME holds what the first left
+		h.spawn("scout", "scout")
+		h.inside("scout", hooks).Exactly("imported\nimported\n")
+		h.crash("scout")
+	}
 }

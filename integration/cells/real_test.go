@@ -1,12 +1,16 @@
 package cells
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/fake"
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
 )
+
+const homes = state + "jail/homes/"
 
 // say types a prompt, and returns the request in which the model first saw reply.
 func (h *host) say(session, prompt, reply string) string {
@@ -15,8 +19,18 @@ func (h *host) say(session, prompt, reply string) string {
 	h.tmux("send-keys", "-t", "="+session+":", "-l", prompt).Want(0)
 	h.await(session, prompt[:min(len(prompt), 20)])
 	var body string
+	typed := time.Now()
+	defer func() {
+		if body == "" {
+			h.T.Logf("the screen of %s:\n%s", session, h.screen(session))
+		}
+	}()
 	rig.Eventually(h.T, "a request with "+reply, func() bool {
-		h.tmux("send-keys", "-t", "="+session+":", "Enter") // one that follows the text closely is taken for a paste
+		// An Enter that follows another key closely is taken for part of a paste.
+		if time.Since(typed) > time.Second {
+			h.tmux("send-keys", "-t", "="+session+":", "Enter")
+			typed = time.Now()
+		}
 		for _, r := range h.server.Requests(fake.Model)[seen:] {
 			if strings.Contains(r.Body, reply) && strings.Contains(r.Body, `"tools":[{`) {
 				body = r.Body
@@ -27,11 +41,11 @@ func (h *host) say(session, prompt, reply string) string {
 	return body
 }
 
-// awaitSaved waits until the cell's CLI has written text to a transcript.
-func (h *host) awaitSaved(role, text string) {
+// awaitSaved waits until a CLI has written text to a transcript under dir.
+func (h *host) awaitSaved(dir, text string) {
 	h.T.Helper()
 	rig.Eventually(h.T, text+" in a transcript", func() bool {
-		return h.Sh("grep -rq --include='*.jsonl' --exclude=history.jsonl "+text+" "+state+"jail/homes/"+role).Status == 0
+		return h.Sh("grep -rq --include='*.jsonl' --exclude=history.jsonl "+text+" "+dir).Status == 0
 	})
 }
 
@@ -65,7 +79,7 @@ func TestClaudeCarriesOnAfterACrash(t *testing.T) {
 		h.Write("~/.config/gh/hosts.yml", "github.com:\n  oauth_token: "+token+"\n")
 		h.Setenv("GH_TOKEN=" + token)
 		h.Sh("gh auth token").Want(0, token)
-		h.Write("~/.claude/settings.json", `{"permissions": {"allow": ["Bash"]}, "env": {"GH_TOKEN": "`+token+`"},
+		h.Write("~/.claude/settings.json", `{"permissions": {"defaultMode": "bypassPermissions"}, "env": {"GH_TOKEN": "`+token+`"},
 			"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "~/.swarph/hooks/start.sh"}]}]}}`)
 		h.Write("~/.swarph/hooks/start.sh", "#!/bin/sh\necho \"$SWARPH_JAIL\" >> started\necho from-the-hook\n")
 		h.Write("~/.claude.json", `{"mcpServers": {"notes": {"command": "`+h.Write("~/servers/notes", mcpServer)+`"}}}`)
@@ -91,7 +105,7 @@ func TestClaudeCarriesOnAfterACrash(t *testing.T) {
 		rig.Eventually(t, "the MCP server", func() bool { return h.Exists("listed") })
 		wantAll(t, h.say("scout", "remember marmalade", "marmalade"),
 			"from-the-hook", "from-the-instructions", "from-the-skill", "from-the-memory", "from-the-starter")
-		h.awaitSaved("scout", fake.Answer)
+		h.awaitSaved(homes, fake.Answer)
 		h.crash("scout")
 
 		start(4)
@@ -112,15 +126,20 @@ func TestClaudeKeepsAConversationThatBeganUnjailed(t *testing.T) {
 	h.Write("~/"+project(h.Workspace)+"/memory/MEMORY.md", "from-the-memory")
 	h.Workspace = h.Mkdir("service")
 	h.recipe("scout", "")
-	h.pin("scout", uuid)
-	h.Sh("claude --session-id "+uuid+" -p 'remember marmalade' </dev/null").Want(0, fake.Answer)
-	transcript := "~/" + project(h.Workspace) + "/" + uuid + ".jsonl"
+	h.Write("~/.claude.json", `{"hasCompletedOnboarding": true, "projects": {"`+filepath.Dir(h.Workspace)+`": {"hasTrustDialogAccepted": true}}}`)
+	h.tmux("new-session", "-d", "-s", "desk", "claude", "remember marmalade").Want(0)
+	h.awaitSaved("~/.claude/projects", fake.Answer)
+	transcript := strings.TrimSpace(h.Sh("ls ~/" + project(h.Workspace) + "/*.jsonl").Stdout)
+	h.pin("scout", strings.TrimSuffix(filepath.Base(transcript), ".jsonl"))
+	// No manifest knows of that claude, and its arguments name no conversation.
+	h.cell("spawn", "scout").Want(4, "live in process")
+	h.crash("desk")
 	before := h.Read(transcript)
 
 	h.cell("spawn", "scout").Want(0)
 	h.await("scout", "marmalade")
 	wantAll(t, h.say("scout", "and quince", "quince"), "marmalade", "from-the-memory")
-	h.awaitSaved("scout", "quince")
+	h.awaitSaved(homes, "quince")
 	if h.Read(transcript) != before {
 		t.Error("the cell wrote to the operator's transcript")
 	}
@@ -136,13 +155,29 @@ func TestCodexCarriesOnAfterACrash(t *testing.T) {
 	h.cell("spawn", "smith").Want(0)
 	h.await("smith", "low")
 	wantAll(t, h.say("smith", "remember marmalade", "marmalade"), "from-the-instructions")
-	h.awaitSaved("smith", fake.Answer)
+	h.awaitSaved(homes, fake.Answer)
 	h.crash("smith")
 
 	// Move the conversation to where an unjailed cell would have left it.
-	h.Sh("mv " + state + "jail/homes/smith/home/.codex/sessions ~/.codex/").Want(0)
+	h.Sh("mv " + homes + "smith/home/.codex/sessions ~/.codex/").Want(0)
 	h.Jail("gc", "smith").Want(0)
 	h.cell("spawn", "smith").Want(0)
 	h.await("smith", "marmalade")
 	wantAll(t, h.say("smith", "and quince", "quince"), "marmalade")
+}
+
+func TestGrokKeepsAConversationThatBeganUnjailed(t *testing.T) {
+	op := rig.User(t)
+	op.NeedCLI("grok")
+	h := newHost(t, op, "grok")
+	h.Workspace = h.Mkdir("~/my app")
+	h.server.Login(t, "grok", h.Mkdir(".grok-cell"), time.Hour)
+	h.tmux("new-session", "-d", "-s", "desk", `HOME=$PWD/.grok-cell exec grok --trust 'remember marmalade'`).Want(0)
+	h.await("desk", fake.Answer)
+	h.awaitSaved(".grok-cell", fake.Answer)
+	h.crash("desk")
+	h.recipe("sage", "provider: grok\nsandbox: off")
+	h.cell("spawn", "sage").Want(0)
+	h.await("sage", "marmalade")
+	wantAll(t, h.say("sage", "and quince", "quince"), "marmalade")
 }

@@ -217,3 +217,23 @@ func TestHarden(t *testing.T) {
 	h.await("scout", "stand-in is ready")
 	h.Sh("cat "+state+"captures/scout.json").Want(0, "12345678901234567890", `"sha256": "abc"`, `"x": "\u00e9"`, `"live_pin_holder": "scout"`)
 }
+
+func TestAConversationThatWentOnUnjailedIsFollowed(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.recipe("scout", "")
+	h.spawn("scout", "scout")
+	h.cell("stop", "scout").Want(0)
+	later := h.Write("~/"+project(h.Workspace)+"/"+h.pinned("scout")+".jsonl", `{"message":"outside"}`+"\n")
+	h.spawn("scout", "scout").Want(0, "the conversation went on in "+later)
+	h.inside("scout", "cd ~/.claude/projects/*; head -qn1 *.jsonl *.jsonl.*").Exactly(`{"message":"outside"}` + "\n" + `{"message":"hello"}` + "\n")
+	h.cell("stop", "scout").Want(0)
+	h.spawn("scout", "scout").Without("went on")
+}
+
+func TestSwarphSpawnKeepsTheCellOnThisTerminal(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.recipe("scout", "")
+	h.Write("~/bin/claude", "#!/bin/sh\necho in $SWARPH_SELF; exit 9")
+	h.Setenv("SWARPH_SPAWN=1")
+	h.cell("spawn", "scout").Want(9, "in scout")
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/ledger"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
 
@@ -113,7 +114,7 @@ func (c *Cell) hostDir() conversation.Ref {
 
 // keptDir is the provider's directory in the HOME that is kept for role.
 func (c *Cell) keptDir(role recipe.Role) conversation.Ref {
-	return conversation.Ref{Root: filepath.Join(c.dirs.JailState(), "homes", string(role), "home"), Name: c.provider.Dir}
+	return conversation.Ref{Root: run.KeptHomePath(c.dirs, string(role)), Name: c.provider.Dir}
 }
 
 // session returns the conversation that role is pinned to, or "".

@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/membrane"
@@ -70,6 +72,19 @@ func (c *Cell) applyJailBlock(cfg *run.Config) error {
 		}
 	}
 	return err
+}
+
+// installed looks for the provider's CLI. The run would too, but only after the
+// cell has been reported as started, and in a pane that then closes.
+func (c *Cell) installed() error {
+	cfg, err := c.flags()
+	if err != nil || slices.ContainsFunc(cfg.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
+		return err
+	}
+	if _, err := exec.LookPath(c.provider.Name); err != nil {
+		return refusal{hint.With(fmt.Errorf("%s is not on PATH", c.provider.Name), "install it; for a unit, set PATH in the cell's .env file"), run.StatusNotFound}
+	}
+	return nil
 }
 
 // granted returns the workspace and cfg's grants, without links.

@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -93,7 +94,7 @@ func (c *Cell) prepare(opts Options) (start, error) {
 	if err != nil {
 		return start{}, err
 	}
-	if err := e.clearClaims(); err != nil {
+	if err := cmp.Or(c.installed(), e.clearClaims()); err != nil {
 		return start{}, err
 	}
 	if e.session, err = c.pin(); err != nil {

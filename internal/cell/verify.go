@@ -78,7 +78,7 @@ func (c *Cell) gather() (_ *evidence, err error) {
 	for _, j := range e.jails {
 		e.transcripts = append(e.transcripts, conversation.Transcripts(c.keptDir(j.Role), e.session)...)
 	}
-	e.resumers, err = conversation.Resumers(e.session)
+	e.resumers, err = conversation.Resumers(c.hostDir(), e.session)
 	return e, err
 }
 

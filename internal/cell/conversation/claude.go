@@ -1,7 +1,6 @@
 package conversation
 
 import (
-	"bufio"
 	"bytes"
 	"io"
 	"os"
@@ -99,15 +98,4 @@ func (t Transcript) SetAside() (Ref, error) {
 	aside := t.File()
 	aside.Name += "." + t.Changed.UTC().Format("20060102T150405")
 	return aside, root.Rename(t.File().Name, aside.Name)
-}
-
-// firstLine reads at most limit bytes.
-func firstLine(r Ref, limit int64) []byte {
-	f, err := r.open()
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	line, _ := bufio.NewReader(io.LimitReader(f, limit)).ReadBytes('\n')
-	return line
 }

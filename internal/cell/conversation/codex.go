@@ -38,7 +38,7 @@ func newestRollout(dir Ref, name string, depth int, cwds []string) (Rollout, boo
 				Source              json.RawMessage // an object for a subagent
 			}
 		}
-		if json.Unmarshal(firstLine(dir.Join(path), 1<<20), &meta) != nil {
+		if !dir.Join(path).decode(&meta) {
 			continue
 		}
 		p := meta.Payload

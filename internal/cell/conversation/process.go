@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,9 +12,9 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
 )
 
-// Resumers returns this user's claude processes that were started on the
-// conversation, whatever started them.
-func Resumers(id recipe.SessionID) ([]int, error) {
+// Resumers returns this user's claude processes that hold the conversation,
+// whatever started them. dir is the directory of the user's own claude.
+func Resumers(dir Ref, id recipe.SessionID) ([]int, error) {
 	entries, err := os.ReadDir("/proc")
 	var pids []int
 	for _, e := range entries {
@@ -25,11 +26,25 @@ func Resumers(id recipe.SessionID) ([]int, error) {
 			continue
 		}
 		cmdline, _ := os.ReadFile("/proc/" + e.Name() + "/cmdline")
-		if resumes(strings.Split(string(cmdline), "\x00"), id) {
+		if resumes(strings.Split(string(cmdline), "\x00"), id) || registered(dir, e.Name(), id) {
 			pids = append(pids, pid)
 		}
 	}
 	return pids, err
+}
+
+// registered reads the note in which a claude says what it has open, which is
+// the only trace of a conversation picked with --continue or /resume.
+func registered(dir Ref, pid string, id recipe.SessionID) bool {
+	var note struct{ SessionID, ProcStart string }
+	if !dir.Join("sessions", pid+".json").decode(&note) || note.SessionID != string(id) {
+		return false
+	}
+	// A killed claude leaves its note behind, and its PID is used again.
+	const state, startTime = 0, 19 // counted from the end of the process's name
+	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	return len(fields) > startTime && fields[state] != "Z" && fields[startTime] == note.ProcStart
 }
 
 // resumes looks at the program too, because a tmux server keeps the arguments

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -59,6 +60,17 @@ func (r Ref) open() (*os.File, error) {
 	}
 	defer root.Close()
 	return hostile.OpenIn(root, r.Name)
+}
+
+// decode reads the JSON value that r begins with, and reports whether it could.
+func (r Ref) decode(into any) bool {
+	const limit = 1 << 20
+	f, err := r.open()
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return json.NewDecoder(io.LimitReader(f, limit)).Decode(into) == nil
 }
 
 // Copy puts the regular files at or under from at to, replacing a file that is

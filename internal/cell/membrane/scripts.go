@@ -64,6 +64,9 @@ func (b *builder) shareProgram(path string) {
 		return
 	}
 	b.Membrane.Programs = append(b.Membrane.Programs, path)
+	if _, err := os.Stat(filepath.Join(path, "../../pyvenv.cfg")); err == nil {
+		path = filepath.Join(path, "../..") // python looks for it beside the name that it was run by
+	}
 	if at := b.places(path)[0]; at != path && !b.covered(at) {
 		b.mount(node{link: true, source: path}, at)
 	}
