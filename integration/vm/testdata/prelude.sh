@@ -4,7 +4,8 @@
 set -Eeuo pipefail
 trap 'echo "failed: $BASH_COMMAND"' ERR
 set -m # each background job is a process group, which ends with the script
-trap 'for job in $(jobs -p); do kill -- "-$job" 2>/dev/null || true; done' EXIT
+end_jobs() { for job in $(jobs -p); do kill -- "-$job" 2>/dev/null || true; done; }
+trap end_jobs EXIT
 cd "$(mktemp -d /var/tmp/test.XXXXXX)"
 
 # await COMMAND...: repeat COMMAND until it succeeds.
