@@ -39,7 +39,8 @@ manual fish | put share/fish/vendor_completions.d/swarph-jail.fish
 
 units deploy/system lib/systemd/system
 units deploy/user "$user_units"
-for page in README.md docs/*.md; do
+shopt -s nullglob
+for page in *.md docs/*.md; do
 	put "share/doc/swarph-jail/$page" <"$page"
 done
 

@@ -94,10 +94,15 @@ func zsh(top *command) string {
 			continue
 		}
 		b.WriteString("\t_arguments -S")
-		operands := "*:argument:" + actions[c.operands()]
-		if c.operands() == program {
+		operands := "*: :"
+		switch k := c.operands(); k {
+		case program:
 			b.WriteString(" -A '-*'")
 			operands = "*:::command:_normal"
+		case files, directories:
+			operands += actions[k]
+		default:
+			operands += "()"
 		}
 		for _, o := range c.flags {
 			spec := "*" + o.name + "[" + escape(o.text) + "]"
