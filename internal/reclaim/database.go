@@ -123,7 +123,7 @@ func (db *database) findTables() error {
 	return nil
 }
 
-func (db *database) claims() (claims []Claim, err error) {
+func (db *database) claims() (claims []*Claim, err error) {
 	for _, t := range db.tables {
 		err := db.do(func() error {
 			return db.query(t.selectClaims(), func(row *sqlite3.Stmt) { claims = append(claims, scanClaim(t, row)) })
@@ -135,8 +135,8 @@ func (db *database) claims() (claims []Claim, err error) {
 	return claims, nil
 }
 
-func scanClaim(t *table, row *sqlite3.Stmt) Claim {
-	c := Claim{Table: t.name}
+func scanClaim(t *table, row *sqlite3.Stmt) *Claim {
+	c := &Claim{Table: t.name}
 	if row.ColumnType(0) == sqlite3.INTEGER {
 		c.ID.number = row.ColumnInt64(0)
 	} else {

@@ -36,7 +36,7 @@ type Report struct {
 
 // A Ruling is the verdict on one claim.
 type Ruling struct {
-	Claim
+	*Claim
 	Verdict Verdict `json:"verdict"`
 	Reason  string  `json:"reason"`
 }
@@ -86,7 +86,7 @@ func Run(cfg Config) (Report, error) {
 		}
 		now := time.Now()
 		for i, c := range claims {
-			verdict, reason := cfg.judge(c, jails.evidence(c, peers), now)
+			verdict, reason := cfg.judge(*c, jails.evidence(*c, peers), now)
 			report.Claims[i] = Ruling{c, verdict, reason}
 		}
 		return nil
