@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
@@ -26,7 +27,7 @@ func (runs Records) Collect() (Collected, error) {
 	now := time.Now()
 	swept, sweepErr := runs.Sweep(now)
 	caches, cacheErr := cache.Age(runs.dirs.JailState(), now)
-	return Collected{swept, caches}, errors.Join(sweepErr, cacheErr)
+	return Collected{swept, caches}, errors.Join(sweepErr, cacheErr, renew.Forget(runs.dirs.JailState()))
 }
 
 // RemoveHome removes the HOME kept under name, unless a run may be using it.
@@ -50,5 +51,3 @@ func (runs Records) RemoveHome(name string) error {
 func KeptHomePath(dirs place.Dirs, name string) string {
 	return filepath.Join(dirs.JailState(), "homes", name, "home")
 }
-
-func keptHomePath(dirs place.Dirs, name string) string { return KeptHomePath(dirs, name) }
