@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -20,9 +19,8 @@ func Check(dir, home string) []Finding {
 	}
 	// Git acts on the whole work tree from any directory in it.
 	dirs := []string{abs}
-	if r, err := Discover(abs); err == nil && r.WorkTree != "" && r.WorkTree != abs {
-		dirs = []string{r.WorkTree}
-		if slices.Contains(strings.Split(abs, "/"), ".git") {
+	if r, _ := Discover(abs); r.runsIn() != "" && r.runsIn() != abs {
+		if dirs = []string{r.runsIn()}; inGitDir(abs) {
 			dirs = append(dirs, abs)
 		}
 	}
@@ -52,7 +50,10 @@ type Scope struct {
 	Notice []string
 	// SkipWorktrees holds "worktrees" directories whose records need no look.
 	SkipWorktrees []string
-	SkipIndexes   bool
+	// IndexesSince passes over indexes that last changed before it, in nanoseconds since 1970.
+	IndexesSince int64
+	// Memory, if set, is read and updated. Notice must be the same each time.
+	Memory *Memory
 }
 
 // A Survey is what lies in a Scope.
@@ -99,14 +100,9 @@ func (scope Scope) Survey() Survey {
 		reported: map[Place]bool{}, visited: map[Repository]bool{}, shared: map[string]*configuration{},
 	}
 	for _, dir := range scope.Dirs {
-		found := walk(dir, scope.Notice)
-		// What lies in dir itself is among the walk's results.
-		if r, err := Discover(dir); err == nil && r.WorkTree != "" {
-			s.checkout(r.WorkTree, nil)
-		} else if err == nil {
-			s.bare(r.GitDir, false, nil)
-		} else if !errors.Is(err, ErrNoRepository) && r.WorkTree != dir {
-			s.unreadable(dir, err, nil)
+		found := walk(dir, scope.Notice, scope.Memory)
+		if len(found) == 0 || found[0].path != dir || !found[0].checkout {
+			s.around(dir)
 		}
 		for _, d := range found {
 			if d.err != nil {
@@ -122,6 +118,18 @@ func (scope Scope) Survey() Survey {
 		}
 	}
 	return s.Survey
+}
+
+// around judges the repository that dir lies in.
+func (s *surveyor) around(dir string) {
+	switch r, err := Discover(dir); {
+	case r.WorkTree != "":
+		s.checkout(r.WorkTree, nil)
+	case r.GitDir != "":
+		s.bare(r.GitDir, false, nil)
+	case !errors.Is(err, ErrNoRepository):
+		s.unreadable(dir, err, nil)
+	}
 }
 
 func (s *surveyor) add(f Finding) {

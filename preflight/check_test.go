@@ -140,3 +140,24 @@ func TestDiscoverAgreesWithGitAndSeesThroughForgeries(t *testing.T) {
 		t.Errorf("outside a repository: %v", err)
 	}
 }
+
+func TestMemoryHidesNoChange(t *testing.T) {
+	b := gittest.New(t)
+	b.Run(`mkdir -p $(seq -f d%g/e 100); sleep 0.1`)
+	scope := Scope{Dirs: []string{b.Repo}, Memory: &Memory{}}
+	if findings := scope.Survey().Findings; len(findings) > 0 {
+		t.Fatal(findings)
+	}
+	if !scope.Memory.root(b.Repo).below[0].unchanged() && horizonAt(b.Repo) != (horizon{}) {
+		t.Error("nothing was remembered")
+	}
+	b.Run(`poison() { git init -q "$1"; git -C "$1" config core.pager x; }
+		poison d1/e; touch -r d2/e d1/e
+		poison d3/e/new/deep
+		poison ../swap/e; mv d4 ../old; mv ../swap d4`)
+	for range 2 {
+		if findings := scope.Survey().Findings; len(findings) != 3 {
+			t.Errorf("want 3 findings, got %v", findings)
+		}
+	}
+}

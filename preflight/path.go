@@ -83,3 +83,8 @@ func read(path string, limit int64) ([]byte, error) {
 	}
 	return hostile.ReadFile(path, limit)
 }
+
+func changedSince(path string, since int64) bool {
+	var st unix.Stat_t
+	return unix.Stat(path, &st) != nil || st.Ctim.Nano() >= since
+}

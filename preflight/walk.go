@@ -2,8 +2,6 @@ package preflight
 
 import (
 	"bytes"
-	"encoding/binary"
-	"io/fs"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -26,11 +24,15 @@ type sighting struct {
 // walk searches the tree at root, ignored directories included, but follows no
 // link and enters no .git. It never asks about a file, which is what makes it
 // cheaper than git status.
-func walk(root string, notice []string) []sighting {
+func walk(root string, notice []string, memory *Memory) []sighting {
 	const dirsPerWorker = 32 // fewer are read before a thread has started
 	var found []sighting
-	for level := []string{root}; len(level) > 0; {
-		walkers := make([]walker, min(1+len(level)/dirsPerWorker, runtime.GOMAXPROCS(0)))
+	for level := []*node{memory.root(root)}; len(level) > 0; {
+		first := walker{notice: notice}
+		if memory != nil && len(level) >= dirsPerWorker {
+			first.horizon = horizonAt(root)
+		}
+		walkers := slices.Repeat([]walker{first}, min(1+len(level)/dirsPerWorker, runtime.GOMAXPROCS(0)))
 		var (
 			taken atomic.Int64
 			group sync.WaitGroup
@@ -38,7 +40,9 @@ func walk(root string, notice []string) []sighting {
 		work := func(w *walker) {
 			var buf direntBuffer
 			for i := taken.Add(1); i <= int64(len(level)); i = taken.Add(1) {
-				w.visit(level[i-1], notice, &buf)
+				if n := level[i-1]; !n.unchanged() {
+					w.visit(n, &buf)
+				}
 			}
 		}
 		for i := 1; i < len(walkers); i++ {
@@ -46,28 +50,40 @@ func walk(root string, notice []string) []sighting {
 		}
 		work(&walkers[0])
 		group.Wait()
-		level = nil
 		for _, w := range walkers {
-			level, found = append(level, w.below...), append(found, w.found...)
+			found = append(found, w.found...)
 		}
+		var next []*node
+		for _, n := range level {
+			next = append(next, n.below...)
+		}
+		level = next
 	}
 	slices.SortFunc(found, func(a, b sighting) int { return strings.Compare(a.path, b.path) })
 	return found
 }
 
+// A walker reads its share of one level of the tree.
 type walker struct {
-	below []string
-	found []sighting
+	notice  []string
+	horizon horizon
+	found   []sighting
 }
 
-func (w *walker) visit(dir string, notice []string, buf *direntBuffer) {
+func (w *walker) visit(n *node, buf *direntBuffer) {
+	dir := n.path
 	d := sighting{path: dir}
+	known := n.forget()
+	var stat *unix.Stat_t
+	if w.horizon != (horizon{}) {
+		stat = &unix.Stat_t{}
+	}
 	var head, objects, refs, commondir bool
 	// Some file systems ignore case.
 	is := func(name []byte, want string) bool {
 		return len(name) == len(want) && bytes.EqualFold(name, []byte(want))
 	}
-	d.err = scan(dir, buf, func(name []byte, kind uint8) {
+	d.err = scan(dir, stat, buf, func(name []byte, kind uint8) {
 		if name[0] == '.' && is(name, ".git") && (string(name) == ".git" || exists(dir+"/.git")) {
 			if d.checkout = true; string(name) == ".git" {
 				return
@@ -75,13 +91,18 @@ func (w *walker) visit(dir string, notice []string, buf *direntBuffer) {
 		}
 		head, commondir = head || is(name, "HEAD"), commondir || is(name, "commondir")
 		objects, refs = objects || is(name, "objects"), refs || is(name, "refs")
-		for _, wanted := range notice {
+		for _, wanted := range w.notice {
 			if is(name, wanted) {
 				d.noticed = append(d.noticed, filepath.Join(dir, wanted))
 			}
 		}
 		if kind == unix.DT_DIR {
-			w.below = append(w.below, filepath.Join(dir, string(name)))
+			path := strings.TrimSuffix(dir, "/") + "/" + string(name)
+			child := known[path]
+			if child == nil {
+				child = &node{path: path}
+			}
+			n.below = append(n.below, child)
 		}
 	})
 	if missing(d.err) { // removed since its parent was read
@@ -89,56 +110,7 @@ func (w *walker) visit(dir string, notice []string, buf *direntBuffer) {
 	}
 	if d.bare = head && (objects && refs || commondir); d.bare || d.checkout || d.noticed != nil || d.err != nil {
 		w.found = append(w.found, d)
-	}
-}
-
-// An entry is a name in a directory, with its DT_ type.
-type entry struct {
-	name string
-	kind uint8
-}
-
-func list(dir string) ([]entry, error) {
-	var (
-		entries []entry
-		buf     direntBuffer
-	)
-	err := scan(dir, &buf, func(name []byte, kind uint8) { entries = append(entries, entry{string(name), kind}) })
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-	return entries, err
-}
-
-type direntBuffer [4096]byte
-
-// scan reads a directory without allocating for each name, as os.ReadDir would.
-func scan(dir string, buf *direntBuffer, visit func(name []byte, kind uint8)) error {
-	const lengthAt, kindAt, nameAt = 16, 18, 19 // in struct linux_dirent64
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return &fs.PathError{Op: "open", Path: dir, Err: err}
-	}
-	defer unix.Close(fd)
-	for {
-		n, err := unix.Getdents(fd, buf[:])
-		if err != nil {
-			return &fs.PathError{Op: "read", Path: dir, Err: err}
-		}
-		if n == 0 {
-			return nil
-		}
-		for rest := buf[:n]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[lengthAt:]):] {
-			name, kind := rest[nameAt:nameAt+bytes.IndexByte(rest[nameAt:], 0)], rest[kindAt]
-			if string(name) == "." || string(name) == ".." {
-				continue
-			}
-			if kind == unix.DT_UNKNOWN { // this file system does not say
-				var st unix.Stat_t
-				if err := unix.Fstatat(fd, string(name), &st, unix.AT_SYMLINK_NOFOLLOW); err != nil && !missing(err) {
-					return &fs.PathError{Op: "read", Path: dir, Err: err}
-				}
-				kind = uint8(st.Mode & unix.S_IFMT >> 12)
-			}
-			visit(name, kind)
-		}
+	} else if stat != nil && w.horizon.trusts(stampOf(stat)) {
+		n.stamp = stampOf(stat)
 	}
 }

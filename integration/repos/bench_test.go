@@ -46,10 +46,10 @@ func BenchmarkSmallRepository(tb *testing.B) {
 	compareWith(tb, b, 200, "git-config", "git", "config", "--list")
 }
 
-// Half of the files are tracked and half ignored, ten to a directory.
+// Git is at its fastest when everything is ignored, since it then asks about no file.
 func BenchmarkLargeWorkTree(tb *testing.B) {
 	const files, perDirectory = 100_000, 10
-	b := newBench(rig.User(tb), `write .gitignore node_modules`)
+	b := newBench(rig.User(tb), `write .gitignore src node_modules`)
 	for i := range files / perDirectory {
 		dir := b.Path(fmt.Sprintf("%s/%d/%d", []string{"src", "node_modules"}[i%2], i/100, i))
 		rig.Check(tb, os.MkdirAll(dir, 0o755))
@@ -58,6 +58,11 @@ func BenchmarkLargeWorkTree(tb *testing.B) {
 		}
 	}
 	b.Own(".")
-	b.host(`sleep 1; commit; git status`).Want(0) // files as young as the index would be read each time
-	compareWith(tb, b, 11, "git-status", "git", "status", "--ignored", "-uall")
+	for _, layout := range []struct{ name, setup string }{
+		{"ignored", `commit`},
+		{"half-tracked", `write .gitignore node_modules; sleep 1; commit`}, // files as young as the index are read each time
+	} {
+		b.host(layout.setup).Want(0)
+		tb.Run(layout.name, func(tb *testing.B) { compareWith(tb, b, 11, "git-status", "git", "status", "--ignored", "-uall") })
+	}
 }

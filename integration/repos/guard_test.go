@@ -111,6 +111,7 @@ func TestWhatMountsCannotCoverIsDisarmed(t *testing.T) {
 		"husky script":  {setup: husky, plant: `write .husky/pre-commit "$PAYLOAD"`, trigger: `commit`},
 		"husky runner":  {setup: husky, plant: `write .husky/_/h "$PAYLOAD"`, trigger: `commit`},
 		"new hook":      {setup: `git config core.hooksPath hooks`, plant: `payload hooks/pre-commit`, trigger: `commit`},
+		"global hooks":  {setup: `git config --global core.hooksPath .githooks`, plant: `payload .githooks/pre-commit`, trigger: `commit`},
 		"linked hook":   {setup: `write h '#!/bin/sh'; chmod +x h; ln -s ../../h .git/hooks/pre-commit`, plant: `payload h`, trigger: `commit`},
 		"filter script": {setup: `write f.py ''; git config core.fsmonitor 'sh f.py'`, plant: `write f.py "$PAYLOAD"`, trigger: `git status`},
 		"script of a hook": {

@@ -28,7 +28,7 @@ type baseline struct {
 
 func emptyBaseline() baseline {
 	return baseline{
-		scope: preflight.Scope{Notice: settingsNames()},
+		scope: preflight.Scope{Notice: settingsNames(), Memory: &preflight.Memory{}},
 		zones: Zones{}, shields: map[string]identity{}, known: map[string]bool{}, files: map[string]content{},
 	}
 }

@@ -53,6 +53,7 @@ func (b *baseline) check() []Report {
 		}
 	}
 	scope := b.scope
+	scope.IndexesSince = b.began
 	scope.SkipWorktrees = slices.DeleteFunc(slices.Clone(scope.SkipWorktrees), func(dir string) bool {
 		_, shielded := b.shields[dir]
 		return shielded && zones.writable(dir)
@@ -124,8 +125,6 @@ func (c *checker) wasThere(f preflight.Finding) bool {
 		return true
 	case c.zones.writable(route.End) && !c.reach.writable(route.End) && !slices.ContainsFunc(route.Links, c.reach.writable):
 		return true // under a mount that held, so the operator's doing
-	case f.Kind == preflight.Index:
-		return st.Mode != 0 && !c.changed(route.End) && !slices.ContainsFunc(route.Links, c.changed)
 	case f.Kind == preflight.Hook:
 		return c.isCopy(f.File, c.zones.content(f.File)) && c.files[f.File].digest == ""
 	}

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -48,7 +49,7 @@ func New(site *Site) (*Guard, error) {
 		g.before.scope.SkipWorktrees = []string{filepath.Join(r.CommonDir, "worktrees")}
 	}
 	scope := g.before.scope
-	scope.SkipIndexes = true // the check goes by their age
+	scope.IndexesSince = math.MaxInt64 // the check goes by their age
 	survey := scope.Survey()
 	if err := g.shield(survey); err != nil {
 		return nil, err

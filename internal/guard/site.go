@@ -92,3 +92,6 @@ func (s *Site) Reach(objection func(dir string) string) ([]rootfs.Entry, error) 
 // InSubdirectory reports whether Reach found the workspace below the top of a
 // work tree.
 func (s *Site) InSubdirectory() bool { return s.repo.WorkTree != "" && s.repo.WorkTree != s.Workspace }
+
+// GitDir returns the git directory that Reach found, or "".
+func (s *Site) GitDir() string { return s.repo.GitDir }

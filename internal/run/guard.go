@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/guard"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
@@ -37,6 +38,7 @@ func (g *guarded) plan(d *draft) error {
 		d.note("guard", "off")
 		return nil
 	}
+	site.HooksPath = creds.HooksPath(d.operator, site.GitDir)
 	if g.guard, err = guard.New(site); err != nil {
 		return err
 	}
