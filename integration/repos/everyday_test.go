@@ -10,6 +10,7 @@ var layouts = map[string]struct{ setup, dir string }{
 	"clone":                    {``, "."},
 	"subdirectory":             {`write a/b/f x; write a/tracked x; write c/d/tracked x; ln -s file link; commit`, "a/b"},
 	"linked worktree":          {`git worktree add -q ../w`, "~/w"},
+	"one of two worktrees":     {`git worktree add -q ../w; git worktree add -q ../v`, "~/w"},
 	"worktree inside":          {`write .gitignore w; commit; git worktree add -q w`, "w"},
 	"subdirectory of worktree": {`write a/f x; commit; git worktree add -q ../w`, "~/w/a"},
 	"submodule":                {`submodule a/s`, "a/s"},
@@ -26,7 +27,7 @@ git rebase -q topic; git switch -q topic; git merge -q --no-ff --no-edit side
 git branch -m side renamed; git pack-refs --all; git branch -qD renamed; git tag t
 git remote add r https://example.invalid/r.git; git remote rename r s; git config a.b c
 test "$(git config a.b) $(git remote get-url s)" = "c https://example.invalid/r.git"
-git gc -q; git worktree prune
+git gc -q; git worktree prune 2>/dev/null
 test -z "$(git status --porcelain)"`
 
 func TestEverydayGitWorks(t *testing.T) {

@@ -72,9 +72,9 @@ func TestMountsKeepTheJailFromConfigAndHooks(t *testing.T) {
 }
 
 // sidestep runs a Python statement in a mount namespace where the workspace is
-// not mounted, so that nothing in it is a mount point. The kernel allows that.
-func sidestep(statement string) string {
-	return `unshare -Urm python3 - 3<.git <<-END
+// not mounted, so that nothing in dir is a mount point. The kernel allows that.
+func sidestep(dir, statement string) string {
+	return `unshare -Urm python3 - 3<` + dir + ` <<-END
 	import ctypes, os
 	libc = ctypes.CDLL(None)
 	libc.mount(b"none", b"/tmp", b"tmpfs", 0, None); os.chdir("/tmp")
@@ -90,14 +90,17 @@ func TestWhatMountsCannotCoverIsDisarmed(t *testing.T) {
 		"nested repository":   {plant: `write .gitignore n; git clone -q . n/n; git add -f n/n; cd n/n; ` + monitor, trigger: `git status`},
 		"nested hook":         {plant: `git init -q n; payload n/.git/hooks/pre-commit`, trigger: `cd n; commit`},
 		"value under a value": {plant: `git init -q n; cd n; ` + monitor + `; git config --add core.fsmonitor "$PAYLOAD x"`, trigger: `git -C n status`},
-		"continued line":      {plant: `git init -q n; printf '[a][core]fsmonitor = "\\\n%s"\n[b]c' "$PAYLOAD" >>n/.git/config`, trigger: `git -C n status`},
-		"NUL":                 {plant: `git init -q n; printf '[core "fsmonitor\0"]a = %s' "$PAYLOAD" >>n/.git/config`, trigger: `git -C n status`},
-		"unlistable":          {plant: `git init -q d/n; (cd d/n; ` + monitor + `); chmod 400 d/n/.git/config; chmod 100 d/n/.git d/n d`, trigger: `git -C d/n status; chmod -R u+rwx d`},
-		"bare repository":     {plant: `git init -q --bare d; git -C d config alias.s "!$PAYLOAD"`, trigger: `git -C d s`},
-		"new repository":      {setup: `rm -rf .git`, plant: `git init -q; ` + monitor, trigger: `git status`},
-		"pointer outward":     {setup: outside, plant: `write d/.git "gitdir: $TOP/outside/.git"`, trigger: `git -C d status`},
-		"link outward":        {setup: outside, plant: `git init -q n; rm -r n/.git/hooks; ln -s "$TOP/outside/.git/hooks" n/.git/hooks`, trigger: `cd n; commit`},
-		"include outward":     {setup: outside, plant: `git init -q n; git -C n config include.path "$TOP/outside/.git/config"`, trigger: `git -C n status`},
+		"values without end": {
+			plant: `git init -q n; (echo '[core]'; yes "fsmonitor = $PAYLOAD" | head -20000) >>n/.git/config`, trigger: `git -C n status`,
+		},
+		"continued line":  {plant: `git init -q n; printf '[a][core]fsmonitor = "\\\n%s"\n[b]c' "$PAYLOAD" >>n/.git/config`, trigger: `git -C n status`},
+		"NUL":             {plant: `git init -q n; printf '[core "fsmonitor\0"]a = %s' "$PAYLOAD" >>n/.git/config`, trigger: `git -C n status`},
+		"unlistable":      {plant: `git init -q d/n; (cd d/n; ` + monitor + `); chmod 400 d/n/.git/config; chmod 100 d/n/.git d/n d`, trigger: `git -C d/n status; chmod -R u+rwx d`},
+		"bare repository": {plant: `git init -q --bare d; git -C d config alias.s "!$PAYLOAD"`, trigger: `git -C d s`},
+		"new repository":  {setup: `rm -rf .git`, plant: `git init -q; ` + monitor, trigger: `git status`},
+		"pointer outward": {setup: outside, plant: `write d/.git "gitdir: $TOP/outside/.git"`, trigger: `git -C d status`},
+		"link outward":    {setup: outside, plant: `git init -q n; rm -r n/.git/hooks; ln -s "$TOP/outside/.git/hooks" n/.git/hooks`, trigger: `cd n; commit`},
+		"include outward": {setup: outside, plant: `git init -q n; git -C n config include.path "$TOP/outside/.git/config"`, trigger: `git -C n status`},
 		"worktree config": {
 			setup: `git config extensions.worktreeConfig true; git worktree add -q ../w`, dir: "~/w",
 			plant: `git config --worktree core.fsmonitor "$PAYLOAD"`, trigger: `git -C ../w status`,
@@ -120,10 +123,10 @@ func TestWhatMountsCannotCoverIsDisarmed(t *testing.T) {
 			plant: `write ci/lint "$PAYLOAD"`, trigger: `commit`,
 		},
 		"config, around the mount": {
-			plant:   `cp .git/config .git/c; git config -f .git/c core.fsmonitor "$PAYLOAD"; ` + sidestep(`os.rename("c", "config")`),
+			plant:   `cp .git/config .git/c; git config -f .git/c core.fsmonitor "$PAYLOAD"; ` + sidestep(".git", `os.rename("c", "config")`),
 			trigger: `git status`,
 		},
-		"hooks, around the mount": {plant: `payload .git/h/pre-commit; ` + sidestep(`os.rename("hooks", "old"); os.rename("h", "hooks")`), trigger: `commit`},
+		"hooks, around the mount": {plant: `payload .git/h/pre-commit; ` + sidestep(".git", `os.rename("hooks", "old"); os.rename("h", "hooks")`), trigger: `commit`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l.each(t, func(t *testing.T, b bench, o rig.Outcome) {
@@ -274,5 +277,11 @@ func TestAnotherJailsScriptIsNeverPutBack(t *testing.T) {
 		if second(); b.fires(`commit`) {
 			t.Error("it fired")
 		}
+	})
+}
+
+func TestWhatCannotBeDisarmedIsReported(t *testing.T) {
+	eachOperator(t, ``, func(_ *testing.T, b bench) {
+		b.jailed(`mkdir -p "$(yes directory | head -500 | tr '\n' /)"`).Want(123, "could not disarm", "too long")
 	})
 }

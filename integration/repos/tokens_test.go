@@ -5,16 +5,17 @@ import "testing"
 func TestTokensInTheConfigStayHidden(t *testing.T) {
 	const search = `set +e; git config --list; git remote -v; git submodule foreach 'git config --list'; grep -Rs SECRET "$TOP/repo" .; true`
 	for name, c := range map[string]struct{ setup, dir, flag string }{
-		"password":      {setup: `git remote add r https://x-access-token:SECRET@example.invalid/r`},
-		"token as user": {setup: `git remote add r https://ghp_SECRET@example.invalid/r`},
-		"header":        {setup: `git config http.https://example.invalid/.extraHeader 'AUTHORIZATION: basic SECRET'`},
-		"rewrite":       {setup: `git config url.https://x:SECRET@example.invalid/.insteadOf git@example.invalid:`},
-		"comment":       {setup: `echo '# url = https://x:SECRET@example.invalid/r' >>.git/config`},
-		"include":       {setup: `git config -f .git/auth http.extraHeader SECRET; git config include.path auth`},
-		"submodule":     {setup: `submodule s; git -C s config http.extraHeader SECRET`},
-		"nested clone":  {setup: `git init -q n; git -C n config http.extraHeader SECRET`},
-		"worktree":      {setup: `git worktree add -q ../w; git config http.extraHeader SECRET`, dir: "~/w"},
-		"untrusted":     {setup: `git config http.extraHeader SECRET`, flag: "--untrusted"},
+		"password":       {setup: `git remote add r https://x-access-token:SECRET@example.invalid/r`},
+		"token as user":  {setup: `git remote add r https://ghp_SECRET@example.invalid/r`},
+		"header":         {setup: `git config http.https://example.invalid/.extraHeader 'AUTHORIZATION: basic SECRET'`},
+		"rewrite":        {setup: `git config url.https://x:SECRET@example.invalid/.insteadOf git@example.invalid:`},
+		"comment":        {setup: `echo '# url = https://x:SECRET@example.invalid/r' >>.git/config`},
+		"include":        {setup: `git config -f .git/auth http.extraHeader SECRET; git config include.path auth`},
+		"submodule":      {setup: `submodule s; git -C s config http.extraHeader SECRET`},
+		"nested clone":   {setup: `git init -q n; git -C n config http.extraHeader SECRET`},
+		"worktree":       {setup: `git worktree add -q ../w; git config http.extraHeader SECRET`, dir: "~/w"},
+		"other worktree": {setup: `git worktree add -q ../w; git config extensions.worktreeConfig 1; git -C ../w config --worktree http.extraHeader SECRET`},
+		"untrusted":      {setup: `git config http.extraHeader SECRET`, flag: "--untrusted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachOperator(t, c.setup, func(_ *testing.T, b bench) {

@@ -69,3 +69,11 @@ func TestTwentyJailsShareARepository(t *testing.T) {
 			Exactly(strings.Repeat(fmt.Sprintln(rounds), jails))
 	})
 }
+
+func TestAGrantLetsTheJailAddWorktrees(t *testing.T) {
+	eachOperator(t, ``, func(_ *testing.T, b bench) {
+		b.jailed(`git worktree add -q --detach inner`).Want(128, "Read-only")
+		b.jailed(`git worktree add -q --detach inner`, "--rw", ".git/worktrees").Exactly("")
+		b.host(`git -C inner status --porcelain`).Exactly("")
+	})
+}

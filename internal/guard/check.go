@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"bytes"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -8,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
 // A Report is one thing that a run left, and what became of it.
@@ -28,6 +30,9 @@ func (r Report) String() string {
 	}
 	return "disarmed " + r.Place.String() + ": " + r.Reason
 }
+
+// maxRounds limits how long a jail can keep the check going.
+const maxRounds = 200
 
 // A checker compares the site with its baseline.
 type checker struct {
@@ -60,12 +65,19 @@ func (b *baseline) check() []Report {
 	})
 	c := checker{baseline: b, disarmer: disarmer{reach: zones, since: b.began, tag: "disarmed-" + newTag()}, tried: map[string]bool{}}
 	defer c.relock()
-	for {
+	for _, path := range slices.Sorted(maps.Keys(b.fixtures)) {
+		c.fixture(path, b.fixtures[path])
+	}
+	for range maxRounds {
 		survey := scope.Survey()
 		if !c.findings(survey.Findings) && !c.contents(survey) {
 			return c.reports
 		}
 	}
+	return slices.Insert(c.reports, 0, Report{
+		Place: preflight.Place{File: scope.Dirs[0]}, Reason: "each thing disarmed there uncovers another",
+		Err: fmt.Errorf("gave up after %d rounds", maxRounds),
+	})
 }
 
 // first reports whether this is the first attempt at something, so that what
@@ -109,7 +121,7 @@ func (c *checker) findings(all []preflight.Finding) (acted bool) {
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(entries)) {
-		c.commentOut(file, entries[file], entryStarts)
+		c.commentOut(file, entries[file], c.entryStarts)
 	}
 	for _, report := range aside {
 		c.setAside(report, "", content{})
@@ -118,7 +130,7 @@ func (c *checker) findings(all []preflight.Finding) (acted bool) {
 }
 
 func (c *checker) wasThere(f preflight.Finding) bool {
-	route, _ := follow(f.File)
+	route, err := follow(f.File)
 	st := lstat(route.End)
 	switch {
 	case c.known[fingerprint(f)]:
@@ -129,80 +141,37 @@ func (c *checker) wasThere(f preflight.Finding) bool {
 		return c.isCopy(f.File, c.zones.content(f.File)) && c.files[f.File].digest == ""
 	}
 	// A container may leave directories that neither the jail nor the operator's git can enter.
-	return f.Kind == preflight.Unreadable && st.Mode&unix.S_IFMT == unix.S_IFDIR && !ours(st) && len(route.Links) == 0 && len(f.Via) == 0
+	return f.Kind == preflight.Unreadable && err == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR && !ours(st) && len(route.Links) == 0 && len(f.Via) == 0
 }
 
-// isCopy reports whether a file of this name and content was there before, as
-// it is when a new worktree is checked out inside the workspace.
-func (c *checker) isCopy(path string, now content) bool {
-	if c.copies == nil {
-		c.copies = map[[2]string]bool{}
-		for path, was := range c.files {
-			c.copies[[2]string{filepath.Base(path), was.digest}] = was.digest != ""
-		}
+// entryStarts finds each line of the reported entries of a configuration file,
+// or the reported steps of a rebase. It takes the new values that an entry cancels
+// along with it, or a jail could make us uncover them one by one.
+func (c *checker) entryStarts(data []byte, reports []Report) (starts []int) {
+	wanted := map[preflight.Place]bool{}
+	for _, r := range reports {
+		wanted[preflight.Place{Line: r.Line, Key: r.Key}], wanted[preflight.Place{Key: r.Key}] = true, true
 	}
-	return c.copies[[2]string{filepath.Base(path), now.digest}]
-}
-
-// contents checks agents' settings and the scripts that hooks run.
-func (c *checker) contents(survey preflight.Survey) (acted bool) {
-	commands := survey.Commands
-	for _, s := range settingsFiles(survey.Noticed) {
-		now := c.zones.content(s.path)
-		if now.digest == "" || c.isCopy(s.path, now) && c.files[s.path].digest == "" {
-			continue
-		}
-		if now.digest != c.files[s.path].digest && c.settings(s, now) {
-			acted = true
-		} else {
-			commands = append(commands, s.commands(now.data)...)
-		}
-	}
-	scripts(commands, func(path string) []byte {
-		now, was := c.zones.content(path), c.files[path]
-		route, _ := follow(path)
-		switch {
-		case now.digest == "" || now.digest == was.digest:
-		case was.digest == "" && (c.isCopy(path, now) || !c.changed(route.End) && !slices.ContainsFunc(route.Links, c.changed)):
-		default:
-			if at, ok := c.culprit([]preflight.Place{{File: path}}); ok && c.first(path, now.digest) {
-				c.setAside(Report{Place: at, Reason: "changed, and run by a hook or a setting"}, path, was)
-				acted = true
-				return nil
+	if reports[0].Key == "exec" {
+		n, offset := 0, 0
+		for line := range bytes.Lines(data) {
+			if n++; wanted[preflight.Place{Line: n, Key: "exec"}] {
+				starts = append(starts, offset)
 			}
-		}
-		return now.data
-	})
-	return acted
-}
-
-// settings disarms a changed settings file if it gained an armed item.
-func (c *checker) settings(s settingsFile, now content) bool {
-	was := c.files[s.path]
-	old := map[item]bool{}
-	for _, it := range s.armed(was.data) {
-		old[item{key: it.key, value: it.value}] = true
-	}
-	added := slices.DeleteFunc(s.armed(now.data), func(it item) bool { return old[item{key: it.key, value: it.value}] })
-	if now.data == nil { // too large, or no regular file
-		added = []item{{}}
-	}
-	at, ok := c.culprit([]preflight.Place{{File: s.path}})
-	if len(added) == 0 || !ok || !c.first(s.path, now.digest) {
-		return false
-	}
-	at.Key = added[0].key
-	report := Report{Place: at, Reason: "takes effect when " + s.provider + " starts in that project"}
-	if s.Format != creds.Dotenv || now.mode == 0 || kindOf(at.File) != unix.S_IFREG {
-		c.setAside(report, s.path, was)
-		return true
-	}
-	// A copy under another name would escape .gitignore, secrets and all.
-	c.commentOut(at.File, []Report{report}, func([]byte, []Report) (starts []int) {
-		for _, it := range added {
-			starts = append(starts, it.offset)
+			offset += len(line)
 		}
 		return starts
-	})
-	return true
+	}
+	entries, _ := gitconfig.Parse(data)
+	for _, e := range entries {
+		f := preflight.Finding{Place: preflight.Place{File: reports[0].File, Key: e.Key()}, Kind: preflight.Setting, Value: e.Value}
+		if wanted[preflight.Place{Line: e.Line, Key: f.Key}] || wanted[preflight.Place{Key: f.Key}] && preflight.Judge(e) != "" && !c.known[fingerprint(f)] {
+			for at := e.Start; at < e.End; at++ {
+				if at == e.Start || data[at-1] == '\n' {
+					starts = append(starts, at)
+				}
+			}
+		}
+	}
+	return starts
 }

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
-	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
 // A disarmer changes files without deleting anything, and only where the jail
@@ -101,26 +99,35 @@ func (d *disarmer) relock() {
 	}
 }
 
-// setAside renames a file, and puts back what was at path before the run.
+// moveAside renames a file, and returns the command that undoes that.
+func (d *disarmer) moveAside(file string) (restore string, err error) {
+	aside := file + "." + d.tag
+	d.lend(filepath.Dir(file), 0o700)
+	dir, err := openDir(filepath.Dir(file))
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(dir)
+	return "mv -fT " + hostile.Quote(aside) + " " + hostile.Quote(file), unix.Renameat(dir, filepath.Base(file), dir, filepath.Base(aside))
+}
+
+// setAside renames the reported file, and puts back what was at path before.
 func (d *disarmer) setAside(r Report, path string, was content) {
-	aside := r.File + "." + d.tag
-	r.Restore = "mv -fT " + hostile.Quote(aside) + " " + hostile.Quote(r.File)
-	d.lend(filepath.Dir(r.File), 0o700)
-	dir, err := openDir(filepath.Dir(r.File))
-	if err == nil {
-		defer unix.Close(dir)
-		if kindOf(r.File) == unix.S_IFDIR && filepath.Base(r.File) != "hooks" && !strings.Contains(r.File, "/.git/") || strings.Contains(r.File, d.tag) {
-			err = errors.New("renaming it would not help")
-		} else {
-			err = unix.Renameat(dir, filepath.Base(r.File), dir, filepath.Base(aside))
+	// Git finds a directory by what it holds, unless it is part of a git directory.
+	if kindOf(r.File) == unix.S_IFDIR && filepath.Base(r.File) != "hooks" && !strings.Contains(r.File, "/.git/") || strings.Contains(r.File, d.tag) {
+		d.report(errors.New("renaming it would not help"), r)
+		return
+	}
+	r.Restore, r.Err = d.moveAside(r.File)
+	if route, _ := follow(path); r.Err == nil && was.mode != 0 && route.End == r.File {
+		if dir, err := openDir(filepath.Dir(r.File)); err == nil {
+			if createAt(dir, filepath.Base(r.File), was.data, was.mode) == nil {
+				r.Reason += "; the earlier version is back"
+			}
+			unix.Close(dir)
 		}
 	}
-	if route, _ := follow(path); err == nil && was.mode != 0 && route.End == r.File {
-		if createAt(dir, filepath.Base(r.File), was.data, was.mode) == nil {
-			r.Reason += "; the earlier version is back"
-		}
-	}
-	d.report(err, r)
+	d.report(r.Err, r)
 }
 
 // commentOut puts a marker at each offset that starts finds in a file. Writing
@@ -151,66 +158,4 @@ func (d *disarmer) report(err error, reports ...Report) {
 		}
 		d.reports = append(d.reports, r)
 	}
-}
-
-// entryStarts finds each line of the reported entries of a configuration file,
-// or the reported steps of a rebase.
-func entryStarts(data []byte, reports []Report) (starts []int) {
-	wanted := map[preflight.Place]bool{}
-	for _, r := range reports {
-		wanted[preflight.Place{Line: r.Line, Key: r.Key}] = true
-	}
-	if reports[0].Key == "exec" {
-		n, offset := 0, 0
-		for line := range bytes.Lines(data) {
-			if n++; wanted[preflight.Place{Line: n, Key: "exec"}] {
-				starts = append(starts, offset)
-			}
-			offset += len(line)
-		}
-		return starts
-	}
-	entries, _ := gitconfig.Parse(data)
-	for _, e := range entries {
-		if wanted[preflight.Place{Line: e.Line, Key: e.Key()}] {
-			for at := e.Start; at < e.End; at++ {
-				if at == e.Start || data[at-1] == '\n' {
-					starts = append(starts, at)
-				}
-			}
-		}
-	}
-	return starts
-}
-
-// rewrite changes a file in place. The result must be no shorter.
-func rewrite(path string, change func([]byte) []byte) error {
-	f, err := openRegular(path, unix.O_RDWR)
-	if err != nil {
-		return err
-	}
-	data, err := hostile.ReadFile(descriptorPath(int(f.Fd())), gitconfig.MaxSize)
-	if err == nil {
-		_, err = f.WriteAt(change(data), 0)
-	}
-	return errors.Join(err, f.Close())
-}
-
-// createAt makes a new file, which as root's doing belongs to dir's owner.
-func createAt(dir int, name string, data []byte, mode uint32) error {
-	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
-	if err != nil {
-		return err
-	}
-	var st unix.Stat_t
-	if os.Geteuid() == 0 && unix.Fstat(dir, &st) == nil && st.Uid != 0 {
-		err = unix.Fchown(fd, int(st.Uid), int(st.Gid))
-	}
-	for len(data) > 0 && err == nil {
-		var n int
-		if n, err = unix.Write(fd, data); err == nil {
-			data = data[n:]
-		}
-	}
-	return errors.Join(err, unix.Close(fd))
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
 // An identity tells a file from the one that replaces it, which may get the
@@ -39,6 +41,12 @@ func lstat(path string) (st unix.Stat_t) {
 
 func kindOf(path string) uint32 { return lstat(path).Mode & unix.S_IFMT }
 func owner(path string) uint32  { return lstat(path).Uid }
+
+// mayHoldDirectories goes by the link count, which some file systems leave at 1.
+func mayHoldDirectories(dir string) bool {
+	links := lstat(dir).Nlink
+	return links != 0 && links != 2
+}
 
 // changedAt is a time that, unlike that of modification, no jail can set.
 func changedAt(path string) int64 {
@@ -88,3 +96,36 @@ func readRegular(path string, limit int64) ([]byte, error) {
 }
 
 func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// rewrite changes a file in place. The result must be no shorter.
+func rewrite(path string, change func([]byte) []byte) error {
+	f, err := openRegular(path, unix.O_RDWR)
+	if err != nil {
+		return err
+	}
+	data, err := hostile.ReadFile(descriptorPath(int(f.Fd())), gitconfig.MaxSize)
+	if err == nil {
+		_, err = f.WriteAt(change(data), 0)
+	}
+	return errors.Join(err, f.Close())
+}
+
+// createAt makes a new file, which as root's doing belongs to dir's owner.
+func createAt(dir int, name string, data []byte, mode uint32) error {
+	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
+	if err != nil {
+		return err
+	}
+	err = unix.Fchmod(fd, mode) // whatever the umask
+	var st unix.Stat_t
+	if err == nil && os.Geteuid() == 0 && unix.Fstat(dir, &st) == nil && st.Uid != 0 {
+		err = unix.Fchown(fd, int(st.Uid), int(st.Gid))
+	}
+	for len(data) > 0 && err == nil {
+		var n int
+		if n, err = unix.Write(fd, data); err == nil {
+			data = data[n:]
+		}
+	}
+	return errors.Join(err, unix.Close(fd))
+}

@@ -55,6 +55,13 @@ func New(site *Site) (*Guard, error) {
 		return nil, err
 	}
 	g.before.record(survey)
+	for _, f := range site.Fixtures {
+		if site.zones.writable(filepath.Dir(f.Path)) {
+			was := readFixture(f.Path)
+			was.why = f.Why
+			g.before.fixtures[f.Path] = was
+		}
+	}
 	return g, nil
 }
 
@@ -69,15 +76,8 @@ func (g *Guard) Arm(stateDir, run string) (err error) {
 	for path := range g.before.shields {
 		g.before.shields[path] = identify(path)
 	}
-	if len(g.before.files) > 0 {
-		// What another jail may have written is no version to go back to.
-		isContested := contested(stateDir)
-		for path, c := range g.before.files {
-			if isContested(path) {
-				c.mode = 0
-				g.before.files[path] = c
-			}
-		}
+	if len(g.before.files)+len(g.before.fixtures) > 0 {
+		g.before.distrust(contested(stateDir))
 	}
 	g.before.run = run
 	if g.pending, err = keep(stateDir, &g.before); err != nil {
@@ -97,8 +97,17 @@ func (g *Guard) Arm(stateDir, run string) (err error) {
 
 // Watch calls restore for each of the Entries that the host replaces.
 func (g *Guard) Watch(restore func(path string) error) {
-	if len(g.fragile) > 0 {
-		g.watcher = watch(g.fragile, g.before.shields, restore)
+	planned := map[string]identity{}
+	for _, path := range g.fragile {
+		planned[path] = g.before.shields[path]
+	}
+	for path, f := range g.before.fixtures {
+		if f.mode&unix.S_IFMT != unix.S_IFDIR {
+			planned[path] = f.id
+		}
+	}
+	if len(planned) > 0 {
+		g.watcher = watch(planned, restore)
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 
 // lockText marks a lock file of git's as ours. Every run that needs it holds a
 // shared flock on it, and the last one removes it.
-const lockText = "# Held by swarph-jail while a jail runs, because this configuration holds a token.\n"
+const lockText = "# Held by swarph-jail while a jail runs, because this configuration holds a token.\n" +
+	"# If none runs, `swarph-jail gc` removes it.\n"
 
 // holdLock returns nil on a read-only file system, where no lock is needed.
 func holdLock(path string) (*os.File, error) {

@@ -17,7 +17,8 @@ import (
 // A pending check is a file in the state folder that holds a run's baseline. Its
 // name starts with a number, and the supervisor locks that byte of the directory.
 // So one system call for each file finds those whose supervisor is gone, without
-// opening any. The rest of the name is a mark for each of the run's directories.
+// opening any. The name goes on with the run's start, and a mark for each of its
+// directories.
 type pending struct {
 	dir  int
 	name string
@@ -29,18 +30,25 @@ func byteAt(offset int64, kind int16) *unix.Flock_t {
 	return &unix.Flock_t{Type: kind, Start: offset, Len: 1}
 }
 
-func mark(dir string) string { return "." + digest([]byte(dir))[:8] }
+func mark(dir string) string { return digest([]byte(dir))[:8] }
 
-// contested returns a test for whether another run may be writing to a path.
+// contested returns a test for whether a file has changed since another run,
+// which is still unchecked, became able to write to it.
 func contested(stateDir string) func(path string) bool {
-	var marks strings.Builder
+	since := map[string]int64{}                    // by mark
 	entries, _ := os.ReadDir(pendingDir(stateDir)) // keep reports a folder that is unusable
 	for _, e := range entries {
-		marks.WriteString(e.Name())
+		fields := strings.Split(e.Name(), ".")
+		for _, m := range fields[min(2, len(fields)):] {
+			began, _ := strconv.ParseInt(fields[1], 16, 64)
+			if earliest, ok := since[m]; !ok || began < earliest {
+				since[m] = began
+			}
+		}
 	}
 	return func(path string) bool {
-		for ; marks.Len() > 0 && len(path) > 1; path = filepath.Dir(path) {
-			if strings.Contains(marks.String(), mark(path)) {
+		for dir := path; len(since) > 0 && len(dir) > 1; dir = filepath.Dir(dir) {
+			if began, ok := since[mark(dir)]; ok && changedAt(path) >= began {
 				return true
 			}
 		}
@@ -62,10 +70,10 @@ func keep(stateDir string, b *baseline) (*pending, error) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	offset := rand.Int64N(1 << 62)
-	p := &pending{dir, strconv.FormatInt(offset, 16)}
-	const maxMarks = 24 // that fit in a name
+	p := &pending{dir, fmt.Sprintf("%x.%x", offset, b.began)}
+	const maxMarks = 20 // that fit in a name
 	for _, dir := range b.scope.Dirs[:min(len(b.scope.Dirs), maxMarks)] {
-		p.name += mark(dir)
+		p.name += "." + mark(dir)
 	}
 	if err = unix.FcntlFlock(uintptr(dir), unix.F_OFD_SETLK, byteAt(offset, unix.F_RDLCK)); err == nil {
 		err = createAt(dir, p.name, b.encode(), 0o600)

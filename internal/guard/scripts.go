@@ -12,6 +12,8 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
+const maxContent = 1 << 20
+
 // A content is what a script or a settings file held.
 type content struct {
 	digest string // empty if there was no file
@@ -20,7 +22,6 @@ type content struct {
 }
 
 func (z Zones) content(path string) content {
-	const maxContent = 1 << 20
 	route, err := follow(path)
 	st := lstat(route.End)
 	switch {
@@ -44,7 +45,7 @@ func withinAny(path string, dirs []string) bool {
 
 // scripts calls visit once for each hook among commands, and for each script
 // that a command or such a file names. It looks for more in what visit returns.
-func scripts(commands []preflight.Command, visit func(path string) []byte) {
+func (z Zones) scripts(commands []preflight.Command, visit func(path string) []byte) {
 	const maxDepth = 4
 	seen := map[preflight.Command]bool{}
 	for depth := 0; depth < maxDepth && len(commands) > 0; depth++ {
@@ -59,7 +60,9 @@ func scripts(commands []preflight.Command, visit func(path string) []byte) {
 				text = string(visit(c.Hook))
 			}
 			for _, path := range named(c, text) {
-				next = append(next, preflight.Command{Dir: c.Dir, Hook: path})
+				if z.visible(path) {
+					next = append(next, preflight.Command{Dir: c.Dir, Hook: path})
+				}
 			}
 		}
 		commands = next

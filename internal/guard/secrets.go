@@ -39,7 +39,7 @@ func withoutSecrets(data []byte) (clean []byte, secret bool) {
 }
 
 func holdsSecret(e gitconfig.Entry) bool {
-	if _, isBool := e.Bool(); isBool {
+	if _, isBool := e.Bool(); isBool && len(e.Value) <= len("false") {
 		return false
 	}
 	if e.Section == "credential" && e.Name == "helper" {

@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,9 @@ import (
 // copies is where a jail's own configuration files are. Git locks and renames
 // beside a link's target, so they can be written where a bind could not.
 const copies = rootfs.Private + "/git"
+
+// keepReflogs lets git gc pass over other worktrees' logs, which it cannot lock.
+const keepReflogs = "\n\n[gc]\n\treflogExpire = never\n\treflogExpireUnreachable = never\n"
 
 // shield plans the mounts. Repositories that merely lie in the workspace get
 // none, so that the jail can remove them, unless they hold a token.
@@ -48,11 +52,32 @@ func (g *Guard) shield(survey preflight.Survey) error {
 	}
 	for _, c := range survey.Configs {
 		data, secret := withoutSecrets(c.Data)
+		if common := g.site.repo.CommonDir; c.Route.Steps[0] == common+"/config" && mayHoldDirectories(common+"/worktrees") {
+			data = append(slices.Clip(data), keepReflogs...)
+		}
 		if own := slices.ContainsFunc(stores, func(dir string) bool { return place.Within(c.Route.Steps[0], dir) }); own || secret {
 			g.cover(c.Route, data, secret)
 		}
 	}
+	for _, c := range g.siblingConfigs(survey) {
+		if data, secret := withoutSecrets(c.Data); secret {
+			g.cover(c.Route, data, secret)
+		}
+	}
 	return nil
+}
+
+// siblingConfigs returns the configuration that other worktrees have to
+// themselves, which the jail can read. Looking takes time for each of them, so
+// it is done only in a repository where they can have any.
+func (g *Guard) siblingConfigs(survey preflight.Survey) []preflight.Config {
+	if !slices.ContainsFunc(survey.Configs, func(c preflight.Config) bool {
+		text := strings.ToLower(string(c.Data))
+		return strings.Contains(text, "worktreeconfig") || strings.Contains(text, "[submodule")
+	}) {
+		return nil
+	}
+	return preflight.Scope{Dirs: g.before.scope.SkipWorktrees, Home: g.site.Home, IndexesSince: math.MaxInt64}.Survey().Configs
 }
 
 func withinModules(dir string, stores []string) bool {

@@ -35,6 +35,7 @@ type Site struct {
 	Grants    Zones  // the workspace among them
 	Home      string
 	HooksPath string // from the operator's own configuration
+	Fixtures  []rootfs.Fixture
 
 	repo  preflight.Repository // the workspace's, once Reach has accepted it
 	zones Zones                // Grants and what Reach added

@@ -23,11 +23,8 @@ type watcher struct {
 	quit    chan struct{}
 }
 
-func watch(paths []string, planned map[string]identity, restore func(string) error) *watcher {
-	w := &watcher{seen: map[string]identity{}, restore: restore, quit: make(chan struct{})}
-	for _, path := range paths {
-		w.seen[path] = planned[path]
-	}
+func watch(planned map[string]identity, restore func(string) error) *watcher {
+	w := &watcher{seen: planned, restore: restore, quit: make(chan struct{})}
 	go w.run()
 	return w
 }

@@ -38,7 +38,7 @@ func (g *guarded) plan(d *draft) error {
 		d.note("guard", "off")
 		return nil
 	}
-	site.HooksPath = creds.HooksPath(d.operator, site.GitDir)
+	site.HooksPath, site.Fixtures = creds.HooksPath(d.operator, site.GitDir), d.root.Fixtures()
 	if g.guard, err = guard.New(site); err != nil {
 		return err
 	}

@@ -1,0 +1,127 @@
+package guard
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
+)
+
+// A fixture is one of the site's Fixtures as it was before the run.
+type fixture struct {
+	why string
+	id  identity
+	// The mode holds the file's type. A link's data is its target. Without a
+	// digest, only the very same file will do.
+	content
+}
+
+func readFixture(path string) (f fixture) {
+	if route, err := follow(filepath.Dir(path)); err != nil || len(route.Links) > 0 {
+		return fixture{}
+	}
+	f.id, f.mode = identify(path), lstat(path).Mode
+	target, err := os.Readlink(path)
+	if f.data = []byte(target); err != nil {
+		f.data, err = readRegular(path, maxContent)
+	}
+	if err == nil {
+		f.digest = digest(f.data)
+	}
+	return f
+}
+
+// fixture undoes a swap. It may undo the work of the operator's editor too,
+// since the jail can write to a file from the moment that one renames over it.
+func (c *checker) fixture(path string, was fixture) {
+	c.unlock(filepath.Dir(path))
+	now := readFixture(path)
+	if now.id == was.id || now.digest != "" && now.digest == was.digest && (now.mode == was.mode || was.mode == 0) {
+		return
+	}
+	r := Report{Place: preflight.Place{File: path}, Reason: "was swapped, and is " + was.why, Restore: "rm " + hostile.Quote(path)}
+	if c.makeWay(filepath.Dir(path), r); kindOf(path) != 0 {
+		if r.Restore, r.Err = c.moveAside(path); r.Err != nil {
+			c.report(r.Err, r)
+			return
+		}
+	}
+	if err := c.putBack(path, was); err != nil {
+		r.Reason += "; the original is not back: " + err.Error()
+	} else {
+		r.Reason += "; the original is back"
+	}
+	c.reports = append(c.reports, r)
+}
+
+// makeWay makes dir, and each above it, a directory again.
+func (c *checker) makeWay(dir string, r Report) {
+	if !c.reach.writable(dir) {
+		return
+	}
+	c.makeWay(filepath.Dir(dir), r)
+	if kind := kindOf(dir); kind != unix.S_IFDIR {
+		if r.File, r.Reason = dir, "stood in place of a directory above "+r.File; kind != 0 {
+			r.Restore, r.Err = c.moveAside(dir)
+			r.Restore = "rm -r " + hostile.Quote(dir) + " && " + r.Restore
+			c.report(r.Err, r)
+		}
+		_ = mkdirAsParent(dir) // putBack says if it is missing
+	}
+	c.lend(dir, 0o700)
+}
+
+func (c *checker) putBack(path string, was fixture) error {
+	if was.mode == 0 {
+		return errors.New("another jail may have written it")
+	}
+	dir, err := openDir(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	switch name := filepath.Base(path); {
+	case was.mode&unix.S_IFMT == unix.S_IFLNK:
+		return unix.Symlinkat(string(was.data), dir, name)
+	case was.digest != "":
+		return createAt(dir, name, was.data, was.mode&0o777)
+	}
+	moved := c.find(was.id)
+	if moved == "" {
+		return errors.New("it is gone")
+	}
+	c.lend(filepath.Dir(moved), 0o700)
+	from, err := openDir(filepath.Dir(moved))
+	if err == nil {
+		defer unix.Close(from)
+		err = unix.Renameat(from, filepath.Base(moved), dir, filepath.Base(path))
+	}
+	if err != nil {
+		return fmt.Errorf("it is at %s: %w", moved, err)
+	}
+	return nil
+}
+
+// find returns where a file has been moved to, or "".
+func (c *checker) find(id identity) (found string) {
+	for _, root := range c.scope.Dirs {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // as much as can be read
+			if err == nil && entry.IsDir() {
+				c.lend(path, 0o500)
+			}
+			if identify(path) != id {
+				return nil
+			}
+			found = cmp.Or(found, path)
+			return fs.SkipAll
+		})
+	}
+	return found
+}
