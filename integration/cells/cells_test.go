@@ -44,10 +44,7 @@ func newHost(t *testing.T, op *rig.Operator, provider string) *host {
 	op.Need("tmux")
 	h := &host{op, fake.Start(t)}
 	h.server.Login(t, provider, op.Home, 24*time.Hour)
-	// A socket's path must be short.
-	sockets, err := os.MkdirTemp(rig.Scratch(), "t")
-	rig.Check(t, err)
-	op.Own(sockets)
+	sockets := op.Mkdir(op.Dir + "/s")
 	op.Setenv(h.server.Env()...)
 	op.Setenv("TMUX_TMPDIR="+sockets, "TMPDIR="+op.Mkdir(op.Dir+"/tmp"), "LANG=C.UTF-8", "SHELL=/bin/sh")
 	t.Cleanup(func() {
@@ -67,8 +64,8 @@ func standInHost(t *testing.T, op *rig.Operator) *host {
 	return h
 }
 
-func (h *host) recipe(role, more string) string {
-	return h.Write("~/.config/swarph/cells/"+role+".yaml", fmt.Sprintf("name: %s\nrole: %s\ncwd: %s\n%s", role, role, h.Workspace, more))
+func (h *host) recipe(role, more string) {
+	h.Write("~/.config/swarph/cells/"+role+".yaml", fmt.Sprintf("name: %s\nrole: %s\ncwd: %s\n%s", role, role, h.Workspace, more))
 }
 
 func (h *host) cell(args ...string) rig.Outcome { return h.Jail(append([]string{"cell"}, args...)...) }

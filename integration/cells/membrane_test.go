@@ -81,7 +81,7 @@ func TestTheMeshIsGrantedOnlyWithAGateway(t *testing.T) {
 	h := standInHost(t, rig.User(t))
 	h.Need("curl")
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, "gateway saw "+r.Header.Get("Authorization"))
+		_, _ = io.WriteString(w, "gateway saw "+r.Header.Get("Authorization"))
 	}))
 	defer gateway.Close()
 	h.Write("~/.config/swarph/scout.peer_token", "scouts-own")

@@ -1,10 +1,13 @@
 package cells
 
 import (
+	"io"
 	"net"
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
 )
@@ -236,4 +239,22 @@ func TestSwarphSpawnKeepsTheCellOnThisTerminal(t *testing.T) {
 	h.Write("~/bin/claude", "#!/bin/sh\necho in $SWARPH_SELF; exit 9")
 	h.Setenv("SWARPH_SPAWN=1")
 	h.cell("spawn", "scout").Want(9, "in scout")
+}
+
+func TestSpawnAttachesATerminal(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.recipe("scout", "")
+	terminal, tty, err := pty.Open()
+	rig.Check(t, err)
+	defer terminal.Close()
+	defer tty.Close()
+	go io.Copy(io.Discard, terminal) //nolint:errcheck // it ends when the terminal closes
+	h.Setenv("TERM=xterm")
+	cmd := h.Command(rig.Binary(), "cell", "spawn", "scout")
+	cmd.Stdin, cmd.Stdout = tty, tty
+	client := h.Start(cmd)
+	rig.Eventually(t, "a client", func() bool { return client.Ended() || strings.Contains(h.tmux("list-clients").Stdout, "scout") })
+	_, err = terminal.WriteString("echo typed $((6*7))\r")
+	rig.Check(t, err)
+	h.await("scout", "typed 42")
 }

@@ -141,7 +141,7 @@ func (c *Cell) config(s start, args []string) (run.Config, []relay.Route, error)
 	cfg.Command = c.argv(s, slices.Concat(m.Args, args)...)
 	cfg.Entries = slices.Concat(watchdogEntries(routes), m.Entries)
 	cfg.Programs = m.Programs
-	cfg.Pinned = append(m.Pinned, c.recipe.Path)
+	cfg.Pinned = append([]string{c.recipe.Path}, m.Pinned...)
 	if c.recipe.Starter != "" {
 		cfg.Pinned = append(cfg.Pinned, c.recipe.Starter)
 	}

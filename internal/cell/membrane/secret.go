@@ -141,14 +141,17 @@ func urlPassword(rest string, g genre) bool {
 // assigns reports whether name, gap and word give a secret its value.
 func assigns(name, gap, word string, g genre) bool {
 	operator := strings.Trim(gap, " \t\"'\\")
-	if len(word) < 4 || word[0] == '-' || operator != "" && operator != "=" && operator != ":" || !secretName(name) {
+	if len(word) < 4 || word[0] == '-' || operator != "" && operator != "=" && operator != ":" {
 		return false
 	}
+	scheme := func(s string) bool { return s == "Bearer" || s == "Basic" }
 	switch {
+	case !secretName(name) && !scheme(name): // many a key is no secret
+		return operator != "" && (strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_key")) && random(word)
 	case random(word):
 		return true
 	case g >= command:
-		return !strings.EqualFold(word, "bearer") && (operator != "" || name[0] == '-' || name == "Bearer")
+		return !scheme(word) && word != "token" && (operator != "" || name[0] == '-' || scheme(name))
 	case g == script:
 		return operator == "=" && name == strings.ToUpper(name) && (gap == "=" || strings.ContainsAny(gap, `"'`))
 	}

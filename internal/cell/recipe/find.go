@@ -28,7 +28,7 @@ func Find(dirs place.Dirs, arg string) (*Recipe, Role, error) {
 	if arg == "." {
 		arg = "cell.yaml"
 	}
-	if ext := filepath.Ext(arg); ext == ".yaml" || ext == ".yml" {
+	if ext := strings.ToLower(filepath.Ext(arg)); ext == ".yaml" || ext == ".yml" {
 		r, err := Load(dirs, dirs.Expand(arg))
 		if err != nil {
 			return nil, "", err
