@@ -105,6 +105,16 @@ func (b *Builder) showLinks(r resolved, why string) {
 	}
 }
 
+// Resolve returns the host's path with its links followed, and those links. It
+// costs nothing for the components that the builder has already seen.
+func (b *Builder) Resolve(path string) (target string, links []string) {
+	r := b.host.resolve(path)
+	for _, l := range r.links {
+		links = append(links, l.path)
+	}
+	return r.real, links
+}
+
 // Protect keeps the jail from changing or swapping the host's file at path,
 // wherever it could write to it.
 func (b *Builder) Protect(path, why string) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 )
 
 // Errors that Start and Exec wrap, for the exit statuses that a shell gives them.
@@ -50,6 +52,7 @@ func start(c conn, process *specs.Process, streams Streams) (*Command, error) {
 }
 
 func startError(name string, err error) error {
+	name = hostile.Quote(name)
 	f, ok := errors.AsType[*failure](err)
 	switch {
 	case !ok || f.errno == 0:

@@ -38,6 +38,7 @@ type draft struct {
 	allowed  creds.Env
 
 	workspace string // its real path, or ""
+	commonDir string // of the workspace's repository, if the guard accepts one
 	dir       string // where the command starts, in the jail
 	program   string // the command's host path, or "" if it has none
 	cli       string // the provider's CLI's, likewise
