@@ -132,6 +132,15 @@ func TestStoppingAUnitStopsItsLimitedJail(t *testing.T) {
 	}
 }
 
+func TestStoppingTheScopeEndsTheJail(t *testing.T) {
+	root.must(t, `
+		swarph-jail run --memory 64M --pids 9 sh -c 'touch started; exec sleep 1000' &
+		await test -e started
+		systemctl stop "$(basename "$(cgroups)")"
+		not wait $!
+		await no_cgroups`)
+}
+
 func TestLimitThatCannotBeEnforcedIsRefused(t *testing.T) {
 	for name, script := range map[string]string{
 		"no user manager": `

@@ -57,7 +57,7 @@ var managers = []struct {
 	setup string
 }{
 	{"user", user, `units=$XDG_RUNTIME_DIR/systemd/user; ctl() { systemctl --user "$@"; }`},
-	{"root", root, `units=/run/systemd/system; ctl() { systemctl "$@"; }`},
+	{"system", root, `units=/run/systemd/system; ctl() { systemctl "$@"; }`},
 }
 
 func TestStoppingOneCellLeavesAnother(t *testing.T) {
@@ -102,8 +102,16 @@ func TestCrashedCellRestarts(t *testing.T) {
 	}
 }
 
-func TestCellsReturnAfterAReboot(t *testing.T) {
+// TestReboot checks two things, because a reboot takes minutes under emulation.
+func TestReboot(t *testing.T) {
 	const each = `for role in own adopted; do `
+	for _, m := range managers {
+		m.must(t, `
+			mkdir -p ~/gentle; cd ~/gentle; rm -f started finished
+			systemd-run --`+m.name+` --quiet --same-dir -p KillMode=mixed swarph-jail run --memory 64M \
+				sh -c 'trap "sleep 2; touch finished; exit" TERM; touch started; sleep 1000 & wait'
+			await test -e started`)
+	}
 	user.must(t, cells+`
 		sudo loginctl enable-linger vagrant
 		cell own; cell adopted
@@ -111,17 +119,26 @@ func TestCellsReturnAfterAReboot(t *testing.T) {
 		echo CELL_USER=vagrant | sudo install -D -m 644 /dev/stdin /etc/swarph/cells/adopted.env
 		sudo systemctl --quiet enable --now claude-tmux@adopted
 		`+each+`await starts $role 1; done`)
+
 	reboot(t)
-	user.must(t, cells+each+`
-			await starts $role 2
-			await is alive $role
-			tmux has-session -t =$role
-			[ "$(conversations $role)" = 1 ]
-		done
-		systemctl --user --quiet disable --now claude-tmux@own
-		sudo systemctl --quiet disable --now claude-tmux@adopted
-		sudo loginctl disable-linger vagrant
-		await no_cgroups`)
+
+	t.Run("cells return", func(t *testing.T) {
+		user.must(t, cells+each+`
+				await starts $role 2
+				await is alive $role
+				tmux has-session -t =$role
+				[ "$(conversations $role)" = 1 ]
+			done
+			systemctl --user --quiet disable --now claude-tmux@own
+			sudo systemctl --quiet disable --now claude-tmux@adopted
+			sudo loginctl disable-linger vagrant
+			await no_cgroups`)
+	})
+	t.Run("jails with limits had time to end", func(t *testing.T) {
+		for _, m := range managers {
+			m.must(t, "ls ~/gentle/finished")
+		}
+	})
 }
 
 func TestReclaimTimerFreesOnlyTheDeadWorkersTask(t *testing.T) {

@@ -63,11 +63,12 @@ func (g *Group) confine(name string, pid int) error {
 	if err != nil {
 		return err
 	}
-	place := g.placeAtTop
 	if os.Geteuid() != 0 || bootedWithSystemd() {
-		place = g.placeInScope
+		err = g.placeInScope(name, pid, origin)
+	} else {
+		err = g.placeAtTop(name, pid)
 	}
-	if err := place(name, pid); err != nil {
+	if err != nil {
 		return err
 	}
 	// Asking for one limit must not lift those of the unit that launched us.
@@ -95,8 +96,8 @@ func (g *Group) placeAtTop(name string, pid int) error {
 }
 
 // placeInScope has systemd delegate a cgroup, since it owns all others.
-func (g *Group) placeInScope(name string, pid int) error {
-	scope, err := startScope(name+".scope", g.keeper.pid(), pid)
+func (g *Group) placeInScope(name string, pid int, origin cgroup) error {
+	scope, err := startScope(name+".scope", unitOf(origin), g.keeper.pid(), pid)
 	if err != nil {
 		return err
 	}
@@ -171,6 +172,9 @@ type Events struct {
 // Events can be read until Close, also when every jailed process is gone.
 func (g *Group) Events() (Events, error) {
 	var e Events
+	if _, err := os.Stat(string(g.dir)); errors.Is(err, fs.ErrNotExist) {
+		return e, errors.New("its cgroup was stopped from outside")
+	}
 	if g.limits.Memory != 0 {
 		text, err := g.dir.read("memory.events")
 		if err != nil {

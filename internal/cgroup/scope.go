@@ -22,13 +22,23 @@ func bootedWithSystemd() bool {
 	return err == nil && string(first) == "systemd\n"
 }
 
+// unitOf names the unit whose processes are in c.
+func unitOf(c cgroup) string {
+	for ; c != top; c = c.parent() {
+		if ext := filepath.Ext(string(c)); ext == ".service" || ext == ".scope" {
+			return filepath.Base(string(c))
+		}
+	}
+	return "init.scope"
+}
+
 // startScope has the caller's systemd move the processes into a new scope unit,
 // and returns its cgroup, which is ours to divide.
 //
 // systemd-run can put only itself in a scope, and a user may not move a process
 // from a login session to there. A D-Bus library would slow every launch, so
 // this runs systemd's own client.
-func startScope(unit string, pids ...int) (cgroup, error) {
+func startScope(unit, launcher string, pids ...int) (cgroup, error) {
 	// PATH is not searched: it may lead into the workspace.
 	cmd := exec.Command("/usr/bin/busctl", "--system")
 	cmd.Env = []string{}
@@ -37,7 +47,7 @@ func startScope(unit string, pids ...int) (cgroup, error) {
 		cmd.Args[1], cmd.Env = "--user", []string{"XDG_RUNTIME_DIR=/run/user/" + uid}
 		fix = "install dbus-user-session, and log in or run `loginctl enable-linger " + uid + "`"
 	}
-	cmd.Args = append(cmd.Args, scopeCall(unit, pids)...)
+	cmd.Args = append(cmd.Args, scopeCall(unit, launcher, pids)...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", hint.With(fmt.Errorf("cannot ask systemd for a cgroup: %s (%w)", bytes.TrimSpace(out), err), fix)
 	}
@@ -51,14 +61,17 @@ func startScope(unit string, pids ...int) (cgroup, error) {
 	return scope, nil
 }
 
-func scopeCall(unit string, pids []int) []string {
+func scopeCall(unit, launcher string, pids []int) []string {
 	args := []string{
 		"call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager",
-		"StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", "5",
+		"StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", "6",
 		"Description", "s", "swarph-jail resource limits",
 		"Delegate", "b", "true",
 		"CollectMode", "s", "inactive-or-failed",
 		"TasksMax", "t", strconv.FormatUint(math.MaxUint64, 10),
+		// Units stop in reverse order, so at shutdown the supervisor gets to end its
+		// jail gently. systemd 252 can stop a threaded cgroup only with SIGKILL.
+		"Before", "as", "1", launcher,
 		"PIDs", "au", strconv.Itoa(len(pids)),
 	}
 	for _, pid := range pids {
