@@ -41,7 +41,9 @@ install: build
 dist: build $(ARCHES:%=bin/%/swarph-jail)
 	set -e; for arch in $(ARCHES); do packaging/dist.sh $(VERSION) $$arch '$(DIST)'; done
 
+# The tests run with no network, and some of them build.
 test: tools
+	go mod download
 	go test -count=1 -timeout 45m ./...
 
 # The guest has no Go, so it gets the package and test binaries built here.
@@ -83,6 +85,12 @@ tools:
 else
 tools: $(TOOLS)/npm/installed.json
 endif
+
+# Node's fetch can use a proxy only in recent releases. Without micromamba, that
+# test needs such a node on PATH.
+tools: $(if $(shell command -v micromamba 2>/dev/null),$(TOOLS)/node/bin/node)
+$(TOOLS)/node/bin/node:
+	micromamba create --quiet --yes --prefix $(TOOLS)/node --channel conda-forge nodejs=24
 
 # HOME is a scratch one because grok's install script writes to ~/.grok.
 $(TOOLS)/npm/installed.json: integration/package.json
