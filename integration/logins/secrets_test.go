@@ -15,7 +15,7 @@ import (
 func search(text string, roots string) string {
 	pattern := "[" + text[:1] + "]" + text[1:]
 	return "find " + roots + ` \( -path /usr -o -path /proc -o -path /sys -o -path ` + rig.Tools() + ` \) -prune -o -type f -size -20M -print0 2>/dev/null |` +
-		" xargs -0 grep -sl '" + pattern + "' /dev/null; true"
+		" xargs -0 grep -D skip -sl '" + pattern + "' /dev/null; true"
 }
 
 func TestNoRefreshTokenGetsIntoAJailOrOurState(t *testing.T) {
