@@ -114,7 +114,7 @@ func seedClaude(l Launch) (Seed, error) {
 	for _, dir := range l.Dirs {
 		state.set(true, "projects", dir, "hasTrustDialogAccepted")
 	}
-	if key, _ := lookup(l.Environ, "ANTHROPIC_API_KEY"); key != "" {
+	if key, _ := lookup(l.Environ, "ANTHROPIC_API_KEY"); key != "" && l.Terminal {
 		const remembered = 20 // claude asks about a key, and knows it again by its end
 		state.set([]string{key[max(0, len(key)-remembered):]}, "customApiKeyResponses", "approved")
 	}

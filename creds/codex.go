@@ -27,7 +27,12 @@ var codex = Provider{
 	redirects: []redirect{{"CODEX_HOME", movesDir}},
 	variables: []string{"CODEX_SQLITE_HOME", "CODEX_*_URL", "CODEX_*_URL_OVERRIDE"},
 	SignIn:    "run `codex login`; to move a login out of a keyring, first set cli_auth_credentials_store = \"file\" in codex's config.toml",
-	Refresh:   &Refresh{Args: []string{"debug", "models"}, Endpoint: "https://auth.openai.com/oauth/token", CAVariable: "CODEX_CA_CERTIFICATE"},
+	Refresh: &Refresh{
+		Args:       []string{"debug", "models"},
+		Endpoint:   "https://auth.openai.com/oauth/token",
+		KeepsLinks: true,
+		CAVariable: "CODEX_CA_CERTIFICATE",
+	},
 	Volatile:  []string{".codex/shell_snapshots"}, // they hold the environment
 	parse:     parseCodex,
 	standIn:   codexStandIn,
@@ -73,8 +78,8 @@ func parseCodex(data []byte) (Login, error) {
 	if t.ID, ok = jwtSigned(t.ID, "unsigned"); !ok {
 		return Login{}, errors.New("no identity token")
 	}
-	t.Refresh = ""
-	return login.leasedAs(codexAuth{Mode: "chatgpt", Tokens: t, LastRefresh: auth.LastRefresh})
+	t.Refresh = "" // and in the mode below, codex tries no refresh of its own
+	return login.leasedAs(codexAuth{Mode: "chatgptAuthTokens", Tokens: t, LastRefresh: auth.LastRefresh})
 }
 
 func codexKeyFile(key string) []byte {

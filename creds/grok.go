@@ -38,6 +38,7 @@ var grok = Provider{
 		Erases:     true,
 		CAVariable: "GROK_EXTRA_CA_BUNDLE",
 	},
+	Volatile:  []string{".grok/logs"}, // they hold the ends of tokens
 	parse:     parseGrok,
 	keys:      []string{"GROK_DEPLOYMENT_KEY", "GROK_AUTH"},
 	spareKeys: []string{"XAI_API_KEY"},

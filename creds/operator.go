@@ -79,6 +79,20 @@ func (p *Provider) Locate(op Operator) Paths {
 	return paths
 }
 
+// RedirectTo returns the variable, as NAME=VALUE, that makes the CLI use the auth
+// file at path, if there is one.
+func (p *Provider) RedirectTo(path string) (string, bool) {
+	for _, r := range slices.Backward(p.redirects) {
+		switch {
+		case r.moves == movesAuthFile:
+			return r.variable + "=" + path, true
+		case r.moves != movesHome && filepath.Base(path) == p.AuthFile:
+			return r.variable + "=" + filepath.Dir(path), true
+		}
+	}
+	return "", false
+}
+
 // Secrets lists the directories and files that hold the logins of every
 // provider, both where op's environment puts them and where they are by
 // default. They may not exist, and links in them are not resolved.

@@ -78,6 +78,8 @@ type Refresh struct {
 	// Erases says that the CLI erases a login whose refresh is rejected. Other CLIs
 	// show no sign of it.
 	Erases bool
+	// KeepsLinks says that the CLI writes through a link at its auth file.
+	KeepsLinks bool
 	// CAVariable is the CLI's own name for a file of certificates to trust.
 	CAVariable string
 }

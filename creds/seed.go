@@ -14,6 +14,8 @@ type Launch struct {
 	// Environ is the jail's.
 	Environ   []string
 	Untrusted bool
+	// Terminal says that the CLI could ask a question.
+	Terminal bool
 	// NoOpenat2 says that the jail denies that system call, as root's do.
 	NoOpenat2 bool
 }

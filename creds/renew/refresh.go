@@ -30,6 +30,10 @@ func (s Source) refresh(lock *os.File) error {
 	if err != nil {
 		return err
 	}
+	throughLink, err := s.throughLink()
+	if err != nil {
+		return err
+	}
 	owner, err := ownerOf(paths.Login)
 	if err != nil {
 		return err
@@ -46,7 +50,7 @@ func (s Source) refresh(lock *os.File) error {
 	keeper := exec.Cmd{
 		Path:        "/proc/self/exe",
 		Args:        slices.Concat([]string{keeperName, s.Provider.Name}, command),
-		Env:         s.environ(slices.DeleteFunc(search, exposure.holdsProgram)),
+		Env:         append(s.environ(slices.DeleteFunc(search, exposure.holdsProgram)), throughLink...),
 		Dir:         "/",
 		ExtraFiles:  []*os.File{lock, record}, // lockFD and recordFD
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Credential: owner},
@@ -55,6 +59,20 @@ func (s Source) refresh(lock *os.File) error {
 		return fmt.Errorf("the process that runs %s failed: %w", s.Provider.Name, err)
 	}
 	return nil
+}
+
+// throughLink returns what points the CLI at the target of a linked login. Most
+// would replace the link, and leave a spent refresh token in the real file.
+func (s Source) throughLink() ([]string, error) {
+	if _, err := os.Readlink(s.path()); err != nil || s.Provider.Refresh.KeepsLinks {
+		return nil, nil
+	}
+	redirect, ok := s.Provider.RedirectTo(s.realPath())
+	if !ok {
+		return nil, hint.With(fmt.Errorf("%s is a link, which %s would replace", s.path(), s.Provider.Name),
+			"link to a file that is also called "+s.Provider.AuthFile+", or link the directory")
+	}
+	return []string{redirect}, nil
 }
 
 // searchPath returns the absolute directories on the operator's PATH.

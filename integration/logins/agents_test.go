@@ -82,7 +82,8 @@ func TestAnAPIKeyIsALogin(t *testing.T) {
 		name := variables[s.provider]
 		s.Setenv(name + "=" + fake.APIKey)
 		s.ask("hello", "--env", "*").Wait().Want(125, "is not logged in")
-		s.ask("hello", "--env", name, "--net", "provider").Wait().Want(0, fake.Answer)
+		s.ask("hello", "--env", name, "--net", "provider", "--name", "job", "--keep").Wait().Want(0, fake.Answer)
+		s.Sh(search(fake.APIKey, "~")).Exactly("")
 		if file, ok := files[s.provider]; ok {
 			s.Write(file[0], file[1])
 			s.ask("hello", "--net", "provider").Wait().Want(0, fake.Answer)

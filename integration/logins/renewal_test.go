@@ -85,6 +85,11 @@ func TestAnAgentOutlivesTwoExpiries(t *testing.T) {
 			if state := login.State(); state.Revoked || state.Refreshes < 3 {
 				t.Errorf("got %+v", state)
 			}
+			for _, r := range s.server.Requests(fake.Refresh) {
+				if !strings.Contains(r.Body, fake.RefreshMark) {
+					t.Fatalf("the jailed CLI tried a refresh of its own: %s", r.Body)
+				}
+			}
 		})
 	}
 }
@@ -94,7 +99,7 @@ func TestAnAgentCarriesOnWhenItsOperatorRefreshes(t *testing.T) {
 		// The CLI finds this token due, and the supervisor will not for 25 seconds.
 		login := s.server.Login(t, s.provider, s.Home, 295*time.Second)
 		old := login.State().Access
-		agent := s.ask(fake.Shell("touch started; while grep -qF " + old[len(old)-20:] + " ~/." + s.provider + "/" + filepath.Base(login.File) + "; do sleep 0.05; done; " + waitFor("go")))
+		agent := s.ask(fake.Shell(s.untilReplaced(login) + "; " + waitFor("go")))
 		rig.Eventually(t, "the tool to start", func() bool { return s.Exists("started") || agent.Ended() })
 		s.onHost(s.agent("hello")...).Want(0, fake.Answer)
 		s.server.Expire(old)
@@ -102,6 +107,13 @@ func TestAnAgentCarriesOnWhenItsOperatorRefreshes(t *testing.T) {
 		agent.Wait().Want(0, fake.Answer).Without("swarph-jail:")
 		wantAlive(t, login, 1)
 	})
+}
+
+// untilReplaced is a shell command that makes the file "started", and waits until
+// the lease no longer holds login's token.
+func (s *scene) untilReplaced(login *fake.Login) string {
+	_, token, _ := strings.Cut(login.State().Access, fake.AccessMark)
+	return "touch started; while grep -q " + token + " ~" + strings.TrimPrefix(login.File, s.Home) + "; do sleep 0.05; done"
 }
 
 func TestTheLeaseFollowsTheHostsFile(t *testing.T) {
@@ -220,6 +232,17 @@ func TestOnTERMTheSupervisorWaitsForItsRefresh(t *testing.T) {
 		t.Error("want the new token saved, and no command run")
 	}
 	wantAlive(t, login, 1)
+}
+
+func TestALinkedLoginIsRenewedWhereItReallyIs(t *testing.T) {
+	each(t, leasing, func(t *testing.T, s *scene) {
+		login := s.server.Login(t, s.provider, s.Mkdir("~/real"), -time.Minute)
+		link := filepath.Join(s.Mkdir("~/."+s.provider), filepath.Base(login.File))
+		rig.Check(t, os.Symlink(login.File, link))
+		s.shell("true").Wait().Exactly("")
+		wantAlive(t, login, 1)
+		s.Sh("test -L " + link + " && cat " + link).Want(0, login.State().Refresh)
+	})
 }
 
 func TestRootRefreshesAsTheLoginsOwner(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
@@ -26,7 +28,8 @@ func seedProvider(d *draft) error {
 		return nil
 	}
 	seed, err := d.provider.Seed(creds.Launch{
-		Paths: d.provider.Locate(d.operator), Dirs: projectDirs(d.dir), Environ: d.env, Untrusted: d.cfg.Untrusted, NoOpenat2: d.walls.ByRoot,
+		Paths: d.provider.Locate(d.operator), Dirs: projectDirs(d.dir), Environ: d.env,
+		Untrusted: d.cfg.Untrusted, Terminal: term.IsTerminal(0), NoOpenat2: d.walls.ByRoot,
 	})
 	if err != nil {
 		return err
