@@ -112,8 +112,8 @@ func TestRecipes(t *testing.T) {
 		op.Need("sqlite3")
 		op.Mkdir("~/.swarph")
 		op.Write("~/setup.sql", read(op.T.(*testing.T), "internal/reclaim/testdata/gateway.sql")+`
-			INSERT INTO claude_tasks (task_id, status, added_by, added_at, spec_json, claimed_by, claimed_at)
-			VALUES ('t-42', 'in_progress', 'test', datetime(), '{}', 'worker', datetime('now', '-1 minute'));`)
+			INSERT INTO claude_tasks (task_id, status, claimed_by, claimed_at)
+			VALUES ('t-42', 'in_progress', 'worker', datetime('now', '-1 minute'));`)
 		op.Sh("sqlite3 ~/.swarph/mesh.db <~/setup.sql").Want(0)
 		run(op, blocks[0]).Want(0, fake.Answer, "t-42", "keep")
 		op.Sh("swarph-jail reclaim --db ~/.swarph/mesh.db && sqlite3 ~/.swarph/mesh.db 'SELECT status FROM claude_tasks'").Want(0, "pending\n")
