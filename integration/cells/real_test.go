@@ -180,4 +180,7 @@ func TestGrokKeepsAConversationThatBeganUnjailed(t *testing.T) {
 	h.cell("spawn", "sage").Want(0)
 	h.await("sage", "marmalade")
 	wantAll(t, h.say("sage", "and quince", "quince"), "marmalade")
+	search := "grep -r " + fake.RefreshMark + " ."
+	h.Sh(search).Want(0)
+	h.inside("sage", search).Want(1)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -140,6 +141,10 @@ func (c *Cell) config(s start, args []string) (run.Config, []relay.Route, error)
 	routes := c.watchdogRoutes(writable)
 	cfg.Command = c.argv(s, slices.Concat(m.Args, args)...)
 	cfg.Entries = slices.Concat(watchdogEntries(routes), m.Entries)
+	// grok saves a login by rename, so the link to it there may now be a whole login.
+	if info, err := os.Lstat(filepath.Join(c.cwd, oldGrokHome)); err == nil && info.IsDir() {
+		cfg.Entries = append(cfg.Entries, rootfs.Entry{Kind: rootfs.Tmpfs, Path: filepath.Join(c.cwd, oldGrokHome), Why: "empty, in place of an unjailed grok's HOME"})
+	}
 	cfg.Programs = m.Programs
 	cfg.Pinned = append([]string{c.recipe.Path}, m.Pinned...)
 	if c.recipe.Starter != "" {

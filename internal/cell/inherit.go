@@ -9,6 +9,9 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/conversation"
 )
 
+// oldGrokHome is the HOME that the Python tools give grok, in the workspace.
+const oldGrokHome = ".grok-cell"
+
 // An inheritance is how the cell starts, and what its HOME needs first.
 type inheritance struct {
 	start
@@ -44,8 +47,8 @@ func (c *Cell) inherit(e *evidence) inheritance {
 	case "grok":
 		own, ok := conversation.GrokSessions(kept, c.cwd)
 		if !own.Exists() && first {
-			var old conversation.Ref // the Python tools give grok a HOME in the workspace
-			if old, ok = conversation.GrokSessions(conversation.Ref{Root: c.cwd, Name: ".grok-cell/.grok"}, c.recipe.Cwd); ok {
+			var old conversation.Ref
+			if old, ok = conversation.GrokSessions(conversation.Ref{Root: c.cwd, Name: oldGrokHome + "/.grok"}, c.recipe.Cwd); ok {
 				bring(own, old)
 			}
 		}
