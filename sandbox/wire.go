@@ -85,7 +85,8 @@ func (m *message) withBool(b bool) *message {
 }
 
 func (m *message) withString(s string) *message {
-	m.body = append(m.withInt(len(s)).body, s...)
+	m.withInt(len(s))
+	m.body = append(m.body, s...)
 	return m
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 func TestNamespacesAndPrivileges(t *testing.T) {
-	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		const list = "cd /proc/self/ns && readlink user mnt pid ipc uts cgroup net"
 		outside := strings.Fields(op.Sh(list).Want(0).Stdout)
 		op.Jail("run", "sh", "-c", list).Want(0, "net:").Without(outside...)

@@ -63,12 +63,12 @@ func status(err error) int {
 	return 0
 }
 
-func outside() error {
+func outside() (err error) {
 	scratch, err := os.MkdirTemp("", "sj")
 	if err != nil {
 		return err
 	}
-	defer store.RemoveTree(scratch)
+	defer func() { err = errors.Join(err, store.RemoveTree(scratch)) }()
 	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
 		return err
 	}
