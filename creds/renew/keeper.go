@@ -79,7 +79,7 @@ func (s Source) attempt(old creds.Login, command []string) (creds.Login, fault, 
 	if err := errors.Join(prepare(empty), replaceable(s.path())); err != nil {
 		return old, unwritable, err.Error()
 	}
-	ran := run(empty, slices.Concat(command, s.Provider.Refresh.Args))
+	ran := run(empty, slices.Concat(command, s.Provider.Refresh.Args), cliTimeout)
 
 	switch login, err := s.read(); {
 	case err != nil && hasRoom(empty) != nil:
@@ -136,8 +136,8 @@ func replaceable(path string) error {
 	return nil
 }
 
-func run(dir string, command []string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), cliTimeout)
+func run(dir string, command []string, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setpgid: true}

@@ -64,7 +64,7 @@ func (s Source) refresh(lock *os.File) error {
 // throughLink returns what points the CLI at the target of a linked login. Most
 // would replace the link, and leave a spent refresh token in the real file.
 func (s Source) throughLink() ([]string, error) {
-	if _, err := os.Readlink(s.path()); err != nil || s.Provider.Refresh.KeepsLinks {
+	if target, _ := os.Readlink(s.path()); target == "" || s.Provider.Refresh.KeepsLinks {
 		return nil, nil
 	}
 	redirect, ok := s.Provider.RedirectTo(s.realPath())

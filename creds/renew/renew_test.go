@@ -1,6 +1,7 @@
 package renew
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -34,6 +35,13 @@ func TestARecordOfFormatOneOpens(t *testing.T) {
 	r := decodeRecord([]byte(`{"format":1,"expiry":"2027-01-01T00:00:00Z","at":"2027-01-01T00:00:00Z","not_before":"2027-01-01T00:00:05Z","failures":1,"fault":"down"}`))
 	if r.Fault != down || r.NotBefore.Sub(r.At) != 5*time.Second {
 		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAHungCLIIsEnded(t *testing.T) {
+	err := run(t.TempDir(), []string{"sh", "-c", "trap '' TERM; sleep 3600"}, 50*time.Millisecond)
+	if !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
 	}
 }
 

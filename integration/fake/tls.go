@@ -41,7 +41,7 @@ func newAuthority(t testing.TB) *authority {
 	cert, err := x509.ParseCertificate(der)
 	must(err)
 
-	f, err := os.CreateTemp("", "fake-ca-*.pem") // other users cannot enter t.TempDir
+	f, err := os.CreateTemp("", "fake-ca-*.pem") //nolint:usetesting // other users cannot enter t.TempDir
 	must(err)
 	t.Cleanup(func() { os.Remove(f.Name()) })
 	must(errors.Join(pem.Encode(f, &pem.Block{Type: "CERTIFICATE", Bytes: der}), f.Chmod(0o644), f.Close()))

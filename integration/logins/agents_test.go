@@ -78,7 +78,7 @@ func TestAnAPIKeyIsALogin(t *testing.T) {
 		"codex":  {"~/.codex/auth.json", `{"OPENAI_API_KEY":"` + fake.APIKey + `"}`},
 		"grok":   {"~/.grok/auth.json", `{"xai::api_key":{"key":"` + fake.APIKey + `","auth_mode":"api_key","create_time":"2026-01-01T00:00:00Z","user_id":""}}`},
 	}
-	each(t, installed, func(t *testing.T, s *scene) {
+	each(t, installed, func(_ *testing.T, s *scene) {
 		name := variables[s.provider]
 		s.Setenv(name + "=" + fake.APIKey)
 		s.ask("hello", "--env", "*").Wait().Want(125, "is not logged in")

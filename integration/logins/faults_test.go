@@ -50,6 +50,20 @@ func TestAValidTokenIsUsedThroughAnOutage(t *testing.T) {
 	wantAlive(t, login, 1)
 }
 
+func TestAStalledRefreshDoesNotHoldUpAValidToken(t *testing.T) {
+	t.Parallel() // it mostly waits
+	s := newScene(t, rig.User(t), "codex")
+	login := s.server.Login(t, "codex", s.Home, 4*time.Minute)
+	old := login.State().Access
+	_, release := s.holdRefreshes()
+	jail := s.shell("cat $AUTH; " + s.untilReplaced(login))
+	jail.Await(old)
+	rig.Eventually(t, "the jail to wait", func() bool { return s.Exists("started") })
+	release()
+	jail.Wait().Want(0).Without("swarph-jail:")
+	wantAlive(t, login, 1)
+}
+
 func TestARejectedRefreshIsNamed(t *testing.T) {
 	each(t, leasing, func(t *testing.T, s *scene) {
 		s.server.Login(t, s.provider, s.Home, -time.Minute).Revoke()

@@ -241,7 +241,7 @@ func TestALinkedLoginIsRenewedWhereItReallyIs(t *testing.T) {
 		rig.Check(t, os.Symlink(login.File, link))
 		s.shell("true").Wait().Exactly("")
 		wantAlive(t, login, 1)
-		s.Sh("test -L " + link + " && cat " + link).Want(0, login.State().Refresh)
+		s.Sh("test -L "+link+" && cat "+link).Want(0, login.State().Refresh)
 	})
 }
 

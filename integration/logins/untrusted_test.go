@@ -85,39 +85,45 @@ func (s *scene) fired() []string {
 }
 
 func TestAHostileRepositoryFiresOnlyWhenTrusted(t *testing.T) {
-	each(t, []string{"claude", "codex", "gemini"}, func(t *testing.T, s *scene) {
-		trap, marks := traps[s.provider], s.Mkdir("~/marks")
-		s.Need("git")
-		s.Sh("git init -q").Want(0)
-		for name, text := range trap.files {
-			s.Write(name, strings.ReplaceAll(text, "MARKS", marks))
-			s.Write("sub/"+name, strings.ReplaceAll(text, "MARKS", marks))
-		}
-		s.server.Login(t, s.provider, s.Home, time.Hour)
+	for provider := range traps {
+		t.Run(provider, func(t *testing.T) {
+			rig.EachOperator(t, func(t *testing.T, op *rig.Operator) { springTrap(t, newScene(t, op, provider)) })
+		})
+	}
+}
 
-		// The markers are left within reach, so that only the CLI keeps them from firing.
-		trusted := []string{"run", "--rw", marks, "--allow-host", "redirect.example.com", "--provider", s.provider}
-		untrusted := slices.Concat(trusted, []string{"--untrusted"})
-		wantNone := func(command ...string) {
-			t.Helper()
-			if out := s.Jail(slices.Concat(untrusted, command)...); !strings.Contains(out.Stderr, "is marked as untrusted") {
-				out.Want(0, fake.Answer) // but codex may refuse --trust outright
-			}
-			if fired := s.fired(); len(fired) > 0 {
-				t.Fatalf("%q fired %v", command, fired)
-			}
-		}
-		wantNone(trap.command...)
-		for _, other := range trap.others {
-			script := strings.ReplaceAll(other, "CLI ", hostile.Quote(s.NeedCLI(s.provider))+" ")
-			wantNone(s.Write("~/runners/review.sh", "#!/bin/sh\n"+script+"\n"))
-		}
+func springTrap(t *testing.T, s *scene) {
+	trap, marks := traps[s.provider], s.Mkdir("~/marks")
+	s.Need("git")
+	s.Sh("git init -q").Want(0)
+	for name, text := range trap.files {
+		s.Write(name, strings.ReplaceAll(text, "MARKS", marks))
+		s.Write("sub/"+name, strings.ReplaceAll(text, "MARKS", marks))
+	}
+	s.server.Login(t, s.provider, s.Home, time.Hour)
 
-		s.Jail(slices.Concat(trusted, trap.command)...).Want(0, fake.Answer)
-		if fired := s.fired(); !slices.Equal(fired, trap.markers) {
-			t.Errorf("a trusted run fired %v, want %v", fired, trap.markers)
+	// The markers are left within reach, so that only the CLI keeps them from firing.
+	trusted := []string{"run", "--rw", marks, "--allow-host", "redirect.example.com", "--provider", s.provider}
+	untrusted := slices.Concat(trusted, []string{"--untrusted"})
+	wantNone := func(command ...string) {
+		t.Helper()
+		if out := s.Jail(slices.Concat(untrusted, command)...); !strings.Contains(out.Stderr, "is marked as untrusted") {
+			out.Want(0, fake.Answer) // but codex may refuse --trust outright
 		}
-	})
+		if fired := s.fired(); len(fired) > 0 {
+			t.Fatalf("%q fired %v", command, fired)
+		}
+	}
+	wantNone(trap.command...)
+	for _, other := range trap.others {
+		script := strings.ReplaceAll(other, "CLI ", hostile.Quote(s.NeedCLI(s.provider))+" ")
+		wantNone(s.Write("~/runners/review.sh", "#!/bin/sh\n"+script+"\n"))
+	}
+
+	s.Jail(slices.Concat(trusted, trap.command)...).Want(0, fake.Answer)
+	if fired := s.fired(); !slices.Equal(fired, trap.markers) {
+		t.Errorf("a trusted run fired %v, want %v", fired, trap.markers)
+	}
 }
 
 func TestUntrustedClaudeHasNoEditOrWebTools(t *testing.T) {
