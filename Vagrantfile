@@ -23,7 +23,7 @@ Vagrant.configure("2") do |config|
     packages=$(cat /vagrant/integration/packages.txt)
     if ! dpkg --status $packages >/dev/null 2>&1; then
       apt-get update -qq
-      DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages >/dev/null
+      DEBIAN_FRONTEND=noninteractive apt-get install -qq -o DPkg::Lock::Timeout=300 --no-install-recommends $packages >/dev/null
     fi
   SHELL
 end

@@ -19,7 +19,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	}{
 		{
 			new(Bytes),
-			map[string]string{"512M": "512M", "512m": "512M", "1.5G": "1536M", "2GiB": "2G", "2 GB": "2G", " 1t\r": "1T", "8388608": "8M", "8388609B": "8388609"},
+			map[string]string{"512M": "512M", "512mi": "512M", "1.5G": "1536M", "2GiB": "2G", "2 GB": "2G", " 1t\r": "1T", "8388608": "8M", "8388609B": "8388609"},
 			[]string{"", "0", "512", "-1G", "+1G", "G", "1GG", "1BG", "8388608iB", "1Gi B", "1,5G", "1e3M", "0x10M", "1_0G", "infM", "NaN", "50%", "9999999T"},
 		},
 		{

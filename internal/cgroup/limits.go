@@ -86,14 +86,14 @@ const (
 	maxBytes  Bytes = 1 << 52
 )
 
-// Set parses a size. K, M, G and T are powers of 1024, and may end in B or iB.
+// Set parses a size. K, M, G and T are powers of 1024, and may end in i, B or iB.
 func (b *Bytes) Set(text string) error {
 	upper := strings.ToUpper(strings.TrimSpace(text))
 	number := strings.TrimRight(upper, sizeUnits+"IB")
 	unit, scale := upper[len(number):], 1.0
 	if i := strings.IndexAny(unit, sizeUnits); i == 0 {
 		scale = float64(int64(1024) << (10 * strings.IndexByte(sizeUnits, unit[0])))
-		unit = strings.Replace(unit[1:], "IB", "B", 1)
+		unit = strings.TrimPrefix(unit[1:], "I")
 	}
 	n, ok := decimal(strings.TrimSpace(number))
 	if n *= scale; !ok || unit != "" && unit != "B" || n < float64(minBytes) || n > float64(maxBytes) {
