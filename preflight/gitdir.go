@@ -152,11 +152,12 @@ func (s *surveyor) otherWorktrees(r Repository, names []entry, via []Place) {
 	for _, e := range s.list(dir, via) {
 		record := filepath.Join(dir, e.name)
 		route, err := Follow(r.CommonDir, "worktrees/"+e.name)
-		if err != nil {
+		switch {
+		case err != nil:
 			s.unreadable(record, err, via)
-		} else if route.End != record {
+		case route.End != record:
 			s.bare(route.End, true, through(via, Place{File: record}))
-		} else if record != r.GitDir && e.kind == unix.DT_DIR {
+		case record != r.GitDir && e.kind == unix.DT_DIR:
 			s.bare(record, true, via)
 		}
 		if back, err := readPointer(route.End, "gitdir", ""); err == nil {

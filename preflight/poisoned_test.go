@@ -186,7 +186,7 @@ func TestDocumentedKeysAreRefused(t *testing.T) {
 	settings := []string{
 		"hook.h.command x", "alias.a.command !x", "gc.recentObjectsHook x", "lfs.extension.e.smudge x", "lfs.customtransfer.a.args x",
 		"remote.a.url hg::x", "remote.b.url s3://x", "remote.c.vcs ext", "submodule.s.url ext::x", "url.ext::x.pushInsteadOf y",
-		"protocol.allow always", "pull.octopus d/x", "branch.a.mergeOptions -nsd/x", "branch.b.mergeOptions --strat=x",
+		"protocol.allow always", "pull.octopus d/x", "branch.a.mergeOptions -nsd/x", "branch.b.mergeOptions --strate=x",
 		"merge.tool ../x", "diff.guitool ../x", "merge.guitool ../x", "core.pager off",
 		"sendemail.toCmd x", "sendemail.i.ccCmd x", "sendemail.headerCmd x", "sendemail.sendmailCmd x", "sendemail.smtpServer /x",
 		"instaweb.httpd x", "instaweb.browser x", "instaweb.modulePath x", "instaweb.gitwebdir x", "guitool.g.cmd x", "svn.authorsProg x",

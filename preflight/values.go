@@ -49,7 +49,7 @@ func harmlessMergeOptions(value string) bool {
 	for i, option := range options {
 		name, strategy, attached := strings.Cut(option, "=")
 		switch {
-		case strings.HasPrefix(name, "--str") && strings.HasPrefix("--strategy", name):
+		case strings.HasPrefix(name, "--str") && len(name) <= len("--strategy"):
 		case option[0] == '-' && !strings.HasPrefix(option, "--") && !strings.HasPrefix(option, "-X") && strings.Contains(option, "s"):
 			_, strategy, _ = strings.Cut(option, "s")
 			attached = strategy != ""

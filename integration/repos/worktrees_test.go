@@ -43,12 +43,11 @@ func TestTwentyJailsShareARepository(t *testing.T) {
 		setup         = `git clone -q --bare . ../origin.git; git remote add origin ../origin.git
 			for i in $(seq 20); do git worktree add -q ../w$i; done`
 		work = `write "$NAME-$ROUND" x; commit; git rebase -q main; git worktree prune 2>/dev/null; git config a.b c || true`
-		// The host's git loses the lock to a jail's if that comes while the cover is off.
 		host = `i=0; until test -e ../stop; do
 				i=$((i+1)); write main-$i x; commit; git worktree add -q ../h$i; git -C ../h$i push -qu origin h$i 2>/dev/null; echo $i >../last
 			done`
 	)
-	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		b := newBench(op, setup)
 		busy := b.Start(b.Command("sh", "-c", gittest.Prelude+host))
 		for round := range rounds {

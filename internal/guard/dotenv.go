@@ -28,13 +28,16 @@ func redirects(text string) (items []item) {
 		if len(fields) == 0 || !redirectsCLI(fields[0]) {
 			continue
 		}
-		value := strings.Join(fields[1:], " ")
-		if quote := value[:min(len(value), 1)]; strings.Contains("\"'`", quote) && (len(value) < 2 || !strings.Contains(value[1:], quote)) {
+		if unfinished(strings.Join(fields[1:], " ")) {
 			line += whole // the value may go on in the lines that follow
 		}
 		items = append(items, item{fields[0], line, offset})
 	}
 	return items
+}
+
+func unfinished(value string) bool {
+	return value == "" || strings.ContainsAny(value[:1], "\"'`") && !strings.Contains(value[1:], value[:1])
 }
 
 // redirectsCLI passes over the keys and addresses that an application keeps in

@@ -101,7 +101,7 @@ type Orphan struct {
 func Resume(stateDir string, ended func(run string) bool) ([]Orphan, error) {
 	dir, err := os.Open(pendingDir(stateDir))
 	if err != nil {
-		return nil, nil //nolint:nilerr // no guard has been here; a run reports a state folder that is unusable
+		return nil, nil // no guard has been here; a run reports a state folder that is unusable
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(0)

@@ -113,7 +113,7 @@ func (g *Guard) cover(route preflight.Route, data []byte, secret bool) {
 	}
 	writable, visible := g.site.zones.lookup(path)
 	private := copies + "/" + strconv.Itoa(len(g.Entries))
-	if !writable && !(visible && secret) ||
+	if needed := writable || visible && secret; !needed ||
 		!g.add(rootfs.Entry{Kind: rootfs.Cover, Path: path, Source: private, Why: "a private copy of git's configuration, without tokens"}) {
 		return
 	}

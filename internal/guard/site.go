@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -49,10 +50,7 @@ var ErrOutOfReach = errors.New("git will not work in the jail")
 // linked worktree or a submodule, and the rest of a clone. It must come before
 // New. objection says why a directory may be given to no jail, or returns "".
 func (s *Site) Reach(objection func(dir string) string) ([]rootfs.Entry, error) {
-	s.zones = Zones{}
-	for path, writable := range s.Grants {
-		s.zones[path] = writable
-	}
+	s.zones = maps.Clone(s.Grants)
 	if s.Workspace == "" {
 		return nil, nil
 	}

@@ -19,8 +19,8 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line,
 // *SyntaxError, and comes with the entries before it.
 func Parse(data []byte) ([]Entry, error) {
 	// A NUL ends a name early for git, which turns one key into another.
-	if i := bytes.IndexByte(data, 0); i >= 0 {
-		return nil, &SyntaxError{1 + bytes.Count(data[:i], []byte("\n")), "a NUL byte"}
+	if before, _, found := bytes.Cut(data, []byte{0}); found {
+		return nil, &SyntaxError{1 + bytes.Count(before, []byte("\n")), "a NUL byte"}
 	}
 	p := parser{data: data, line: 1}
 	if bom := "\xef\xbb\xbf"; bytes.HasPrefix(data, []byte(bom)) {
