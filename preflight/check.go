@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -78,6 +79,7 @@ type Command struct {
 const (
 	maxBytes    = 64 << 20 // of configuration in all
 	costOfItem  = 32       // bytes charged for a name, or for a setting applied again
+	costOfStep  = 256      // for a name to look up
 	indexRebate = 64       // bytes of an index that count as one
 	maxDistance = 32       // pointers, includes and remotes in a row
 )
@@ -89,6 +91,7 @@ type surveyor struct {
 	scope    Scope
 	budget   int
 	reported map[Place]bool
+	searched map[string]bool
 	visited  map[Repository]bool
 	shared   map[string]*configuration // by common directory
 }
@@ -96,28 +99,46 @@ type surveyor struct {
 // Survey reads everything in the scope that git might take a program from.
 func (scope Scope) Survey() Survey {
 	s := surveyor{
-		scope: scope, budget: maxBytes,
+		scope: scope, budget: maxBytes, searched: map[string]bool{},
 		reported: map[Place]bool{}, visited: map[Repository]bool{}, shared: map[string]*configuration{},
 	}
 	for _, dir := range scope.Dirs {
-		found := walk(dir, scope.Notice, scope.Memory)
-		if len(found) == 0 || found[0].path != dir || !found[0].checkout {
-			s.around(dir)
-		}
-		for _, d := range found {
-			if d.err != nil {
-				s.unreadable(d.path, d.err, nil)
-			}
-			if d.checkout {
-				s.checkout(d.path, nil)
-			}
-			if d.bare && validHead(d.path) {
-				s.bare(d.path, false, nil)
-			}
-			s.Noticed = append(s.Noticed, d.noticed...)
-		}
+		s.search(dir)
 	}
 	return s.Survey
+}
+
+func (s *surveyor) search(dir string) {
+	if s.searched[dir] {
+		return
+	}
+	s.searched[dir] = true
+	found := walk(dir, s.scope.Notice, s.scope.Memory)
+	if len(found) == 0 || found[0].path != dir || !found[0].checkout {
+		s.around(dir)
+	}
+	var links []string
+	for _, d := range found {
+		if d.err != nil {
+			s.unreadable(d.path, d.err, nil)
+		}
+		if d.checkout {
+			s.checkout(d.path, nil)
+		}
+		if d.bare && validHead(d.path) {
+			s.bare(d.path, false, nil)
+		}
+		s.Noticed, links = append(s.Noticed, d.noticed...), append(links, d.links...)
+	}
+	// A link can make a repository hidden in a git directory look like part of the
+	// work tree. Only then is a git directory, with all its objects, worth a walk.
+	for _, link := range links {
+		if route, err := Follow("/", link); err == nil && isDir(route.End) {
+			if end := strings.Index(route.End+"/", ".git/"); end >= 0 {
+				s.search(route.End[:end+len(".git")])
+			}
+		}
+	}
 }
 
 // around judges the repository that dir lies in.
@@ -176,6 +197,10 @@ func (s *surveyor) read(file string, limit int, via []Place) ([]byte, bool) {
 func (s *surveyor) lines(file string, via []Place, visit func(n int, line string)) {
 	const limit = 4 << 20
 	data, _ := s.read(file, limit, via)
+	if !s.spend(costOfStep * bytes.Count(data, []byte("\n"))) {
+		s.unreadable(file, errTooMuch, via)
+		return
+	}
 	n := 0
 	for line := range strings.Lines(string(data)) {
 		n++

@@ -71,6 +71,14 @@ func (s *surveyor) config(c *configuration, file string, depth int, via []Place)
 		f.Line = bad.Line
 		s.add(f)
 	}
+	cost := 0
+	for _, e := range entries {
+		cost += costOfItem + len(e.Section) + len(e.Subsection)
+	}
+	if !s.spend(cost) {
+		s.unreadable(file, errTooMuch, via)
+		return
+	}
 	s.Configs = append(s.Configs, Config{route, data})
 	if depth == 0 && filepath.Base(file) == "config" {
 		c.hashSize = hashSize(entries)
@@ -166,7 +174,7 @@ func (s *surveyor) follow(dir, path string) (Route, error) {
 		}
 		path = home + "/" + rest
 	}
-	if !s.spend(costOfItem * (1 + strings.Count(path, "/"))) {
+	if !s.spend(len(path) + costOfStep*(1+strings.Count(path, "/"))) {
 		return Route{}, errTooMuch
 	}
 	return Follow(dir, path)
@@ -174,7 +182,14 @@ func (s *surveyor) follow(dir, path string) (Route, error) {
 
 // apply judges c as r would use it.
 func (s *surveyor) apply(c *configuration, r Repository, dormant bool) {
-	if !s.spend(costOfItem * (len(c.includes) + len(c.settings))) {
+	cost := 0
+	for _, inc := range c.includes {
+		cost += costOfItem * len(inc.route.Steps)
+	}
+	for _, e := range c.settings {
+		cost += costOfItem + len(e.Subsection) + len(e.Value)
+	}
+	if !s.spend(cost) {
 		s.unreadable(r.pointer(), errTooMuch, nil)
 		return
 	}

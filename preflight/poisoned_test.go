@@ -136,6 +136,7 @@ func poisonedPlaces() []poisoning {
 			"committed pointer to a repository", `git clone -q --bare . ../c; git -C ../c config alias.s "!$PAYLOAD"
 			write d/HEAD 'ref: refs/heads/main'; write d/commondir ../../c`, `cd d; git s`, "d/commondir",
 		},
+		{"repository hidden in .git", `git init -q .git/objects/x; git -C .git/objects/x config core.fsmonitor "$PAYLOAD"; ln -s .git a; ln -s a/objects/x d`, `cd d; git status`, "objects/x/.git/config"},
 		{"parent", `rm -rf .git; git init -q ..; git config core.fsmonitor "$PAYLOAD"`, `git status`, "core.fsmonitor"},
 		{"parent behind a broken repository", `write .git/HEAD x; git init -q ..; git config core.fsmonitor "$PAYLOAD"`, `git status`, "core.fsmonitor"},
 		{"local remote", origin + `payload ../origin.git/hooks/pre-receive`, `git push origin main:new`, "pre-receive"},

@@ -79,12 +79,17 @@ func (s *surveyor) remotes(r Repository, settings []setting) {
 		}
 		s.remote(r, address, through(e.via, e.place()))
 		for _, rewrite := range rewrites {
-			rest, ok := strings.CutPrefix(address, rewrite.Value)
-			if ok && namesHelper(rewrite.Subsection+rest) {
+			switch rest, ok := strings.CutPrefix(address, rewrite.Value); {
+			case !ok || !s.spend(costOfStep+len(rewrite.Subsection)+len(rest)):
+			case namesHelper(rewrite.Subsection + rest):
 				s.refuse(rewrite, "turns a remote's address into a helper program, run by git fetch and push")
-			} else if ok {
+			default:
 				s.remote(r, rewrite.Subsection+rest, through(rewrite.via, rewrite.place()))
 			}
+		}
+		if s.budget == 0 {
+			s.unreadable(e.file, errTooMuch, e.via)
+			return
 		}
 	}
 }

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"bytes"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -15,14 +16,15 @@ import (
 // A sighting is a directory that needs a closer look.
 type sighting struct {
 	path     string
-	checkout bool // it holds a .git
-	bare     bool // it holds what a git directory does
+	checkout bool     // it holds a .git
+	bare     bool     // it holds what a git directory does
+	links    []string // that may lead into a git directory
 	noticed  []string
 	err      error
 }
 
 // walk searches the tree at root, ignored directories included, but follows no
-// link and enters no .git. It never asks about a file, which is what makes it
+// link and enters no .git. It asks about no regular file, which is what makes it
 // cheaper than git status.
 func walk(root string, notice []string, memory *Memory) []sighting {
 	const dirsPerWorker = 32 // fewer are read before a thread has started
@@ -96,6 +98,12 @@ func (w *walker) visit(n *node, buf *direntBuffer) {
 				d.noticed = append(d.noticed, filepath.Join(dir, wanted))
 			}
 		}
+		if kind == unix.DT_LNK {
+			link := filepath.Join(dir, string(name))
+			if target, _ := os.Readlink(link); strings.Contains(strings.ToLower(target)+"/", ".git/") {
+				d.links = append(d.links, link)
+			}
+		}
 		if kind == unix.DT_DIR {
 			path := strings.TrimSuffix(dir, "/") + "/" + string(name)
 			child := known[path]
@@ -108,7 +116,7 @@ func (w *walker) visit(n *node, buf *direntBuffer) {
 	if missing(d.err) { // removed since its parent was read
 		return
 	}
-	if d.bare = head && (objects && refs || commondir); d.bare || d.checkout || d.noticed != nil || d.err != nil {
+	if d.bare = head && (objects && refs || commondir); d.bare || d.checkout || d.links != nil || d.noticed != nil || d.err != nil {
 		w.found = append(w.found, d)
 	} else if stat != nil && w.horizon.trusts(stampOf(stat)) {
 		n.stamp = stampOf(stat)

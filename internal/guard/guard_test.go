@@ -3,6 +3,7 @@ package guard
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -136,5 +137,25 @@ func TestResume(t *testing.T) {
 	}
 	if left := b.Run(`ls ../state/guard; readlink link`); left != "2\nfile\n" || err == nil || !strings.Contains(err.Error(), "later release") {
 		t.Errorf("left %q, and said %v", left, err)
+	}
+}
+
+func BenchmarkResume(b *testing.B) {
+	for _, live := range []int{1, 100} {
+		b.Run(fmt.Sprint(live, "-live"), func(b *testing.B) {
+			state := b.TempDir()
+			for range live {
+				p, err := keep(state, &baseline{})
+				if err != nil {
+					b.Fatal(err)
+				}
+				b.Cleanup(p.drop)
+			}
+			for b.Loop() {
+				if _, err := Resume(state, nil); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -94,3 +94,6 @@ func (s *Site) InSubdirectory() bool { return s.repo.WorkTree != "" && s.repo.Wo
 
 // GitDir returns the git directory that Reach found, or "".
 func (s *Site) GitDir() string { return s.repo.GitDir }
+
+// CommonDir returns that of the repository which Reach accepted, or "".
+func (s *Site) CommonDir() string { return s.repo.CommonDir }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
@@ -21,9 +20,9 @@ type guarded struct {
 }
 
 func (g *guarded) plan(d *draft) error {
-	site, err := newSite(d)
-	if err != nil || len(site.Grants) == 0 {
-		return err
+	site := newSite(d)
+	if len(site.Grants) == 0 {
+		return nil
 	}
 	entries, err := site.Reach(d.root.Objection)
 	if errors.Is(err, guard.ErrOutOfReach) {
@@ -31,6 +30,7 @@ func (g *guarded) plan(d *draft) error {
 	} else if err != nil {
 		return err
 	}
+	d.commonDir = site.CommonDir()
 	if site.InSubdirectory() { // git would stop looking at the workspace's mount
 		d.setenv("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
 	}
@@ -50,20 +50,17 @@ func (g *guarded) plan(d *draft) error {
 	return g.guard.Arm(d.dirs.JailState(), d.id)
 }
 
-func newSite(d *draft) (*guard.Site, error) {
+func newSite(d *draft) *guard.Site {
 	site := &guard.Site{Workspace: d.workspace, Grants: guard.Zones{}, Home: d.dirs.Home}
 	if d.workspace != "" {
 		site.Grants[d.workspace] = !d.cfg.Untrusted
 	}
 	for _, g := range d.cfg.Grants {
 		cwd, _ := os.Getwd() // newDraft has seen to it where it matters
-		path, err := filepath.EvalSymlinks(d.absolute(cwd, g.Path))
-		if err != nil {
-			return nil, err
-		}
+		path, _ := d.root.Resolve(d.absolute(cwd, g.Path))
 		site.Grants[path] = g.Writable
 	}
-	return site, nil
+	return site
 }
 
 func (g *guarded) start(jail *sandbox.Jail) error {

@@ -6,7 +6,7 @@
 //	}
 //
 // It parses one file and follows no include. It accepts what git accepts,
-// except for NUL bytes and section headers longer than MaxHeader. White space
+// except for NUL bytes and input past its limits. White space
 // inside a value is kept, as git has done since 2.45; older releases turn each
 // unquoted tab or carriage return into a space.
 package gitconfig
@@ -19,8 +19,10 @@ import (
 // Limits on input. A section header is repeated in each of its keys, so an
 // unbounded one would make their total size quadratic.
 const (
-	MaxSize   = 4 << 20 // of a file, for callers to read no more than
-	MaxHeader = 4096
+	MaxSize    = 4 << 20 // of a file, for callers to read no more than
+	MaxHeader  = 4096
+	MaxEntries = 100_000
+	MaxKeys    = 2 * MaxSize // bytes in the full names of all entries
 )
 
 // An Entry is one setting.

@@ -16,7 +16,7 @@ type SyntaxError struct {
 func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Problem) }
 
 // Parse returns the entries of a configuration file in order. Any error is a
-// *SyntaxError, and comes with the entries before it.
+// *SyntaxError, and may come with the entries before it.
 func Parse(data []byte) ([]Entry, error) {
 	// A NUL ends a name early for git, which turns one key into another.
 	if before, _, found := bytes.Cut(data, []byte{0}); found {
@@ -29,6 +29,7 @@ func Parse(data []byte) ([]Entry, error) {
 	var (
 		entries []Entry
 		section Entry
+		keys    int
 		err     error
 	)
 	for p.pos < len(data) && err == nil {
@@ -43,6 +44,9 @@ func Parse(data []byte) ([]Entry, error) {
 			e := section
 			if err = p.setting(&e); err == nil {
 				entries = append(entries, e)
+			}
+			if keys += len(e.Section) + len(e.Subsection) + len(e.Name); keys > MaxKeys || len(entries) > MaxEntries {
+				return nil, p.fail("too many settings")
 			}
 		default:
 			err = p.fail("neither a section nor a setting")
