@@ -153,3 +153,18 @@ for word in "one", "two":
     s.sendall(word.encode() + b"\n")
     print(reply.readline(), end="")`).Exactly("one\ntwo\n")
 }
+
+func TestTheTrustedRootsAreReadOnlyForAConnection(t *testing.T) {
+	op := rig.User(t)
+	op.Need("strace")
+	signIn(op, "claude", time.Hour)
+	roots := op.Mkdir("~/roots")
+	op.Setenv("SSL_CERT_DIR=" + roots)
+	for script, want := range map[string]bool{"true": false, call + "call https://api.anthropic.com/v1/models": true} {
+		op.Write("script.sh", script)
+		op.Sh("strace -f -b execve -e openat -o ~/trace swarph-jail run --provider claude --creds broker sh script.sh").Want(0)
+		if got := strings.Contains(op.Read("~/trace"), roots); got != want {
+			t.Errorf("%s: the roots were read: %v", script, got)
+		}
+	}
+}

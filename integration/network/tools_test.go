@@ -98,15 +98,6 @@ func TestCargo(t *testing.T) {
 	fetchesOnce(op, mirror(w, cargoRegistry("https://mirror.example.com")), "cargo run -q")
 }
 
-func TestAMirrorOnTheLoopbackIsReachedOnlyInPublicMode(t *testing.T) {
-	op, _ := inWorld(t)
-	l, port := onHost(t)
-	serve(t, l, http.HandlerFunc(greet))
-	op.Setenv("PIP_INDEX_URL=http://localhost:" + port)
-	run(op, "curl -sS $PIP_INDEX_URL").Exactly("reached 127.0.0.1\n")
-	run(op, "curl -sS $PIP_INDEX_URL", "--net", "provider").Want(7)
-}
-
 func TestGitOverHTTPS(t *testing.T) {
 	op, w := inWorld(t)
 	op.Need("git")
@@ -122,7 +113,7 @@ func TestNodesFetch(t *testing.T) {
 	op.Need("node")
 	op.AddPath(filepath.Join(rig.Tools(), "node", "bin"))
 	if op.Sh("node --use-env-proxy -e 0").Status != 0 {
-		t.Skip("needs a Node that knows NODE_USE_ENV_PROXY (22.21, 24.5 or later)")
+		rig.Missing(t, "a Node that knows NODE_USE_ENV_PROXY (22.21, 24.5 or later), which make test installs with micromamba")
 	}
 	w.name("a.example.com", publicIP)
 	op.Write("fetch.mjs", `import http from "node:http"
@@ -187,6 +178,10 @@ func TestWhoSharesACache(t *testing.T) {
 		run(op, "mkdir $GOCACHE", "--cache", "ci").Want(0)
 		run(op, "test -d $GOCACHE", "--cache", "ci", "--workspace", "~/other").Want(0)
 		run(op, "echo $GOCACHE", "--env", "GOCACHE=/tmp/mine").Exactly("/tmp/mine\n")
+
+		op.Sh("cd && git init -q && mkdir one two").Want(0) // dotfiles make no project of the whole home
+		run(op, "mkdir $GOCACHE", "--workspace", "~/one").Want(0)
+		run(op, "test -d $GOCACHE", "--workspace", "~/two").Want(1)
 	})
 }
 

@@ -88,41 +88,8 @@ func (b *Broker) target() egress.Target { return egress.Target{Name: b.api.host,
 
 // Serve answers the requests on one tunnel, until it closes or ctx is done.
 func (b *Broker) Serve(ctx context.Context, conn net.Conn) {
-	ctx, done := context.WithCancel(ctx)
-	defer done()
-	secure := tls.Server(watched{conn, done}, &tls.Config{
+	egress.ServeConn(ctx, conn, &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return b.leaf() },
 		NextProtos:     []string{"http/1.1"},
-	})
-	// Serve returns at its second Accept, and leaves the connection running.
-	egress.NewServer(ctx, http.HandlerFunc(b.forward)).Serve(&single{secure, conn.LocalAddr()}) //nolint:errcheck // see above
-	<-ctx.Done()
+	}, http.HandlerFunc(b.forward))
 }
-
-// watched is a connection that says when it is closed.
-type watched struct {
-	net.Conn
-	closed func()
-}
-
-func (c watched) Close() error {
-	defer c.closed()
-	return c.Conn.Close()
-}
-
-// single is a listener with one connection.
-type single struct {
-	conn net.Conn
-	addr net.Addr
-}
-
-func (l *single) Accept() (net.Conn, error) {
-	conn := l.conn
-	if l.conn = nil; conn == nil {
-		return nil, net.ErrClosed
-	}
-	return conn, nil
-}
-
-func (l *single) Close() error   { return nil }
-func (l *single) Addr() net.Addr { return l.addr }

@@ -11,6 +11,7 @@
 package cache
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +35,9 @@ const (
 	dataDir  = "data" // all that a jail sees
 	lockFile = "lock" // says whose cache it is; its time is that of the last use
 )
+
+// stampEvery spares most launches a write to the disk.
+const stampEvery = time.Hour
 
 // A Cache is one set of build caches. It may not exist yet.
 type Cache struct{ dir, owner string }
@@ -73,7 +78,7 @@ func Environ(dir string) []string {
 // Hold makes the cache if need be, and keeps Age from removing it until the
 // result is closed. Any number of runs may hold it.
 func (c Cache) Hold() (held io.Closer, err error) {
-	for range 3 { // Age may remove it before it is locked
+	for range 4 { // it may be new, and Age may remove it before it is locked
 		if held, err = c.hold(); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
@@ -84,38 +89,42 @@ func (c Cache) Hold() (held io.Closer, err error) {
 	return held, nil
 }
 
+// hold is on the path of every launch, where os.File's set-up would double its
+// system calls.
 func (c Cache) hold() (io.Closer, error) {
 	path := filepath.Join(c.dir, lockFile)
-	f, err := os.OpenFile(path, os.O_RDWR, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(c.dir, 0o700); err == nil {
-			f, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CREAT|unix.O_CLOEXEC, 0o600)
+	if errors.Is(err, unix.ENOENT) {
+		return nil, cmp.Or(os.MkdirAll(c.dir, 0o700), fs.ErrNotExist)
+	}
+	if err == nil {
+		if err = c.claim(fd); err == nil {
+			return descriptor(fd), nil
 		}
+		unix.Close(fd)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if err := c.claim(f); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
 }
 
-func (c Cache) claim(lock *os.File) error {
+func (c Cache) claim(lock int) error {
 	var st unix.Stat_t
-	fd := int(lock.Fd())
-	if err := errors.Join(unix.Flock(fd, unix.LOCK_SH), unix.Fstat(fd, &st)); err != nil {
-		return &fs.PathError{Op: "lock", Path: lock.Name(), Err: err}
+	if err := errors.Join(unix.Flock(lock, unix.LOCK_SH), unix.Fstat(lock, &st)); err != nil {
+		return err
 	}
 	if st.Nlink == 0 {
 		return fs.ErrNotExist
 	}
-	if _, err := lock.WriteString(c.owner + "\n"); err != nil {
-		return err
+	if st.Size == 0 || time.Since(time.Unix(st.Mtim.Unix())) > stampEvery {
+		if _, err := unix.Write(lock, []byte(c.owner+"\n")); err != nil {
+			return err
+		}
 	}
 	if err := os.Mkdir(c.Data(), 0o700); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
 }
+
+type descriptor int
+
+func (fd descriptor) Close() error { return unix.Close(int(fd)) }

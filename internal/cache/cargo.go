@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -24,19 +23,24 @@ type cargoRegistry struct {
 
 func (m *Mirrors) readCargo(op Operator) {
 	home := op.path("CARGO_HOME", op.Home+"/.cargo")
-	text := cmp.Or(readText(home+"/config"), readText(home+"/config.toml"))
+	path := home + "/config"
+	text := readText(path)
+	if text == "" {
+		path += ".toml"
+		text = readText(path)
+	}
 	var config cargoConfig
 	if !strings.Contains(text, "://") || toml.Unmarshal([]byte(text), &config) != nil {
 		return
 	}
 	kept := cargoConfig{map[string]cargoSource{}, map[string]cargoRegistry{}}
 	for _, name := range sortedKeys(config.Registries) {
-		if index := m.keepIndex(config.Registries[name].Index); index != "" {
+		if index := m.keepIndex(config.Registries[name].Index, path); index != "" {
 			kept.Registries[name] = cargoRegistry{index}
 		}
 	}
 	for _, name := range sortedKeys(config.Source) {
-		if index := m.keepIndex(config.Source[name].Registry); index != "" {
+		if index := m.keepIndex(config.Source[name].Registry, path); index != "" {
 			kept.Source[name] = cargoSource{Registry: index}
 		}
 	}
@@ -50,9 +54,9 @@ func (m *Mirrors) readCargo(op Operator) {
 	m.Cargo, _ = toml.Marshal(kept) // maps of strings always encode
 }
 
-func (m *Mirrors) keepIndex(index string) string {
+func (m *Mirrors) keepIndex(index, file string) string {
 	address, sparse := strings.CutPrefix(index, "sparse+")
-	if address = m.keep(address); sparse && address != "" {
+	if address = m.keep(address, file); sparse && address != "" {
 		return "sparse+" + address
 	}
 	return address

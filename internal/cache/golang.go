@@ -16,11 +16,12 @@ import (
 const defaultGoProxy = "https://proxy.golang.org,direct"
 
 func (m *Mirrors) readGo(op Operator) {
-	file := settings(readText(op.path("GOENV", op.configDir()+"/go/env")))
+	envFile := op.path("GOENV", op.configDir()+"/go/env")
+	file := settings(readText(envFile))
 	get := func(name string) string { return cmp.Or(op.Getenv(name), file[name]) }
 
 	var goProxy string
-	for list := get("GOPROXY"); list != ""; {
+	for list, from := op.setting("GOPROXY", file["GOPROXY"], envFile); list != ""; {
 		end := strings.IndexAny(list+",", ",|")
 		entry, separator := strings.TrimSpace(list[:end]), (list + ",")[end:end+1]
 		list = list[min(end+1, len(list)):]
@@ -28,7 +29,7 @@ func (m *Mirrors) readGo(op Operator) {
 			if !strings.Contains(entry, "://") {
 				entry = "https://" + entry
 			}
-			entry = m.keep(entry)
+			entry = m.keep(entry, from)
 		}
 		if entry != "" {
 			goProxy += entry + separator
@@ -36,8 +37,9 @@ func (m *Mirrors) readGo(op Operator) {
 	}
 	goProxy = strings.TrimRight(goProxy, ",|")
 	m.set("GOPROXY", goProxy)
-	if key, address, ok := strings.Cut(get("GOSUMDB"), " "); ok {
-		m.set("GOSUMDB", strings.TrimSpace(key+" "+m.keep(address)))
+	sumDB, from := op.setting("GOSUMDB", file["GOSUMDB"], envFile)
+	if key, address, ok := strings.Cut(sumDB, " "); ok {
+		m.set("GOSUMDB", strings.TrimSpace(key+" "+m.keep(address, from)))
 	} else if !strings.Contains(key, "@") {
 		m.set("GOSUMDB", key)
 	}

@@ -25,9 +25,15 @@ type Mirrors struct {
 	Environ []string
 	Npmrc   []byte // for ~/.npmrc, below a project's own
 	Cargo   []byte // for a config.toml above the workspace
-	URLs    []*url.URL
+	Sources []Source
 	// Modules is the operator's Go module cache, if there is one.
 	Modules *Modules
+}
+
+// A Source is one mirror's address.
+type Source struct {
+	URL  *url.URL
+	File string // the settings that name it, or "" for the environment
 }
 
 // Mirrors reads the settings of go, npm, pip and cargo. What cannot be read is
@@ -43,14 +49,17 @@ func (op Operator) Mirrors() Mirrors {
 
 // keep returns address without its user, password and query, and notes it.
 // It returns "" for what is not an HTTP URL, which a jail could not use.
-func (m *Mirrors) keep(address string) string {
+func (m *Mirrors) keep(address, file string) string {
 	scheme, rest, _ := strings.Cut(address, "://")
+	if scheme = strings.ToLower(scheme); scheme != "http" && scheme != "https" {
+		return ""
+	}
 	authority, _, _ := strings.Cut(rest, "/")
 	if at := strings.LastIndexByte(authority, '@'); at >= 0 { // before parsing, as it may hold ${TOKEN}
 		rest = rest[at+1:]
 	}
 	u, err := url.Parse(scheme + "://" + rest)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+	if err != nil || u.Host == "" {
 		return ""
 	}
 	u.RawQuery, u.Fragment = "", ""
@@ -58,7 +67,7 @@ func (m *Mirrors) keep(address string) string {
 	if strings.Contains(u.Path, "${") || strings.Contains(strings.ReplaceAll(u.Path, "/@", ""), "@") {
 		return ""
 	}
-	m.URLs = append(m.URLs, u)
+	m.Sources = append(m.Sources, Source{u, file})
 	return u.String()
 }
 
@@ -78,6 +87,14 @@ func (op Operator) path(variable, fallback string) string {
 }
 
 func (op Operator) configDir() string { return op.path("XDG_CONFIG_HOME", op.Home+"/.config") }
+
+// setting returns the value of variable, else value, and the file it is from.
+func (op Operator) setting(variable, value, file string) (_, from string) {
+	if v := op.Getenv(variable); v != "" {
+		return v, ""
+	}
+	return value, file
+}
 
 func readText(path string) string {
 	data, _ := hostile.ReadFile(path, maxSettings)
@@ -121,47 +138,52 @@ func settings(text string) map[string]string {
 }
 
 func (m *Mirrors) readNpm(op Operator) {
-	m.set("npm_config_registry", m.keep(cmp.Or(op.Getenv("npm_config_registry"), op.Getenv("NPM_CONFIG_REGISTRY"))))
-	file := settings(readText(op.path("npm_config_userconfig", op.path("NPM_CONFIG_USERCONFIG", op.Home+"/.npmrc"))))
+	m.set("npm_config_registry", m.keep(cmp.Or(op.Getenv("npm_config_registry"), op.Getenv("NPM_CONFIG_REGISTRY")), ""))
+	path := op.path("npm_config_userconfig", op.path("NPM_CONFIG_USERCONFIG", op.Home+"/.npmrc"))
+	file := settings(readText(path))
 	for _, key := range sortedKeys(file) {
 		if key != "registry" && (key[0] != '@' || !strings.HasSuffix(key, ":registry")) {
 			continue
 		}
 		value, _, _ := strings.Cut(file[key], " ") // a comment may follow
-		if address := m.keep(strings.Trim(value, `"'`)); address != "" {
+		if address := m.keep(strings.Trim(value, `"'`), path); address != "" {
 			m.Npmrc = append(m.Npmrc, key+"="+address+"\n"...)
 		}
 	}
 }
 
 func (m *Mirrors) readPip(op Operator) {
-	var files []map[string]string // a later one wins
-	for _, path := range []string{"/etc/pip.conf", op.Home + "/.pip/pip.conf", op.configDir() + "/pip/pip.conf", op.path("PIP_CONFIG_FILE", "")} {
+	paths := [...]string{"/etc/pip.conf", op.Home + "/.pip/pip.conf", op.configDir() + "/pip/pip.conf", op.path("PIP_CONFIG_FILE", "")}
+	var files [len(paths)]map[string]string // a later one wins
+	for i, path := range paths {
 		if path != "" {
-			files = append(files, settings(readText(path)))
+			files[i] = settings(readText(path))
 		}
 	}
-	get := func(variable, key string) (value string) {
+	get := func(variable, key string) (value, from string) {
 		for _, section := range []string{"global.", "install."} {
-			for _, file := range files {
-				value = cmp.Or(file[section+key], file[section+strings.ReplaceAll(key, "-", "_")], value)
+			for i, file := range files {
+				if v := cmp.Or(file[section+key], file[section+strings.ReplaceAll(key, "-", "_")]); v != "" {
+					value, from = v, paths[i]
+				}
 			}
 		}
-		return cmp.Or(op.Getenv(variable), value)
+		return op.setting(variable, value, from)
 	}
-	carry := func(variable, list string) {
+	keepAll := func(list, from string) string {
 		var kept []string
 		for address := range strings.FieldsSeq(list) {
-			if address = m.keep(address); address != "" {
+			if address = m.keep(address, from); address != "" {
 				kept = append(kept, address)
 			}
 		}
-		m.set(variable, strings.Join(kept, " "))
+		return strings.Join(kept, " ")
 	}
-	carry("PIP_INDEX_URL", get("PIP_INDEX_URL", "index-url"))
-	carry("PIP_EXTRA_INDEX_URL", get("PIP_EXTRA_INDEX_URL", "extra-index-url"))
-	carry("UV_DEFAULT_INDEX", cmp.Or(op.Getenv("UV_DEFAULT_INDEX"), op.Getenv("UV_INDEX_URL")))
-	m.set("PIP_TRUSTED_HOST", get("PIP_TRUSTED_HOST", "trusted-host"))
+	m.set("PIP_INDEX_URL", keepAll(get("PIP_INDEX_URL", "index-url")))
+	m.set("PIP_EXTRA_INDEX_URL", keepAll(get("PIP_EXTRA_INDEX_URL", "extra-index-url")))
+	m.set("UV_DEFAULT_INDEX", keepAll(cmp.Or(op.Getenv("UV_DEFAULT_INDEX"), op.Getenv("UV_INDEX_URL")), ""))
+	trusted, _ := get("PIP_TRUSTED_HOST", "trusted-host")
+	m.set("PIP_TRUSTED_HOST", trusted)
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -54,7 +54,7 @@ func TestMirrorsCarryOverWithoutCredentials(t *testing.T) {
 		if got := string(m.Cargo); !strings.Contains(got, "'sparse+https://cargo.example/'") || !strings.Contains(got, "replace-with = 'corp'") {
 			t.Errorf("%s: cargo's settings are %q", name, got)
 		}
-		if all := fmt.Sprintf("%s %s %s %s", m.Environ, m.Npmrc, m.Cargo, m.URLs); strings.Contains(all, "SECRET") {
+		if all := fmt.Sprintf("%s %s %s %s", m.Environ, m.Npmrc, m.Cargo, m.Sources); strings.Contains(all, "SECRET") {
 			t.Errorf("%s: a secret is in %s", name, all)
 		}
 	}
@@ -89,12 +89,12 @@ func FuzzSettings(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var m Mirrors
 		for key, value := range settings(text) {
-			if kept := m.keep(value); key == "" || strings.ContainsAny(kept, " \r\n\x00") {
+			if kept := m.keep(value, ""); key == "" || strings.ContainsAny(kept, " \r\n\x00") {
 				t.Errorf("%q=%q gave %q", key, value, kept)
 			}
 		}
-		for _, u := range m.URLs {
-			if u.User != nil || u.RawQuery != "" {
+		for _, s := range m.Sources {
+			if u := s.URL; u.User != nil || u.RawQuery != "" {
 				t.Errorf("kept %s", u)
 			}
 		}

@@ -56,11 +56,11 @@ func parseGrant(s string) (Grant, error) {
 	if wildcard {
 		t.Name = "*." + t.Name
 	}
-	return GrantOf(t, ""), nil
+	return grantOf(t, ""), nil
 }
 
-// GrantOf returns the grant of exactly t.
-func GrantOf(t Target, why string) Grant {
+// grantOf returns the grant of exactly t.
+func grantOf(t Target, why string) Grant {
 	return Grant{name: t.Name, prefix: netip.PrefixFrom(t.Addr, t.Addr.BitLen()), port: t.Port, Why: why}
 }
 
@@ -73,6 +73,8 @@ func (g Grant) covers(t Target) bool {
 	switch {
 	case g.port != 0 && g.port != t.Port:
 		return false
+	case g.isLocalhost(): // in any of its spellings
+		return grantOf(t, "").isLocalhost()
 	case t.Addr.IsValid():
 		return g.prefix.Contains(t.Addr)
 	}

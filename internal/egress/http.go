@@ -20,18 +20,6 @@ const (
 	idleTimeout   = 90 * time.Second
 )
 
-// NewServer returns a server fit to face a jail. Its requests end with ctx.
-func NewServer(ctx context.Context, h http.Handler) *http.Server {
-	return &http.Server{
-		Handler:           h,
-		MaxHeaderBytes:    maxHeader,
-		ReadHeaderTimeout: headerTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          silent(),
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-	}
-}
-
 // NewTransport returns a bounded transport that connects with dial and leaves
 // bodies as they are.
 func NewTransport(dial func(ctx context.Context, network, address string) (net.Conn, error)) *http.Transport {

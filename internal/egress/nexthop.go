@@ -83,9 +83,10 @@ func (p *Proxy) dialHop(ctx context.Context, hop *url.URL) (net.Conn, error) {
 		port = "1080"
 	}
 	address := net.JoinHostPort(hop.Hostname(), cmp.Or(hop.Port(), port))
-	dial := new(net.Dialer).DialContext
+	dialer := &net.Dialer{Resolver: resolver()}
+	dial := dialer.DialContext
 	if hop.Scheme == "https" {
-		dial = (&tls.Dialer{Config: &tls.Config{RootCAs: p.roots()}}).DialContext
+		dial = (&tls.Dialer{NetDialer: dialer, Config: &tls.Config{RootCAs: p.roots()}}).DialContext
 	}
 	conn, err := dial(ctx, "tcp", address)
 	if err != nil {

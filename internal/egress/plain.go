@@ -24,7 +24,11 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "swarph-jail: TRACE would show the login for the launcher's proxy", http.StatusMethodNotAllowed)
 		return
 	}
-	forwarder := NewForwarder(p.plain, t)
+	transport := p.plain
+	if _, isMirror := p.opts.Policy.forDownloads(t); isMirror && isDownload(r) {
+		transport = p.downloads
+	}
+	forwarder := NewForwarder(transport, t)
 	forwarder.Rewrite = func(r *httputil.ProxyRequest) {
 		out := r.Out.URL
 		out.Host, out.RawQuery = t.String(), r.In.URL.RawQuery

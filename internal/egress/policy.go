@@ -47,6 +47,8 @@ type Policy struct {
 	Provider []string // names that Provider mode reaches, on port 443
 	Grants   []Grant
 	Ports    []uint16 // of the host's loopback
+
+	mirrors []Grant // for downloads only; see AddMirror
 }
 
 // A Verdict is a policy's answer for one destination.
@@ -63,7 +65,7 @@ func (p Policy) Closed() bool { return p.Mode == None && len(p.Grants) == 0 }
 // Tools do not ask a proxy for localhost, so a grant of localhost:PORT is one.
 func (p Policy) Forwards() []uint16 {
 	ports := slices.Clone(p.Ports)
-	for _, g := range p.Grants {
+	for _, g := range slices.Concat(p.Grants, p.mirrors) {
 		if g.isLocalhost() {
 			ports = append(ports, g.port)
 		}
@@ -83,7 +85,7 @@ func (p Policy) Describe() []string {
 	case p.Mode == Provider && len(p.Provider) > 0:
 		lines = append(lines, strings.Join(p.Provider, ", ")+" (--net provider)")
 	}
-	for _, g := range p.Grants {
+	for _, g := range slices.Concat(p.Grants, p.mirrors) {
 		lines = append(lines, g.Why)
 	}
 	for _, port := range p.Ports {
@@ -118,7 +120,7 @@ func (p Policy) judgeAddr(t Target, addr netip.Addr, c class) Verdict {
 	if g, ok := p.grant(at); ok {
 		return allowedBy(g)
 	}
-	if within(addr, "127.0.0.1/32", "::1/128") && slices.Contains(p.Forwards(), t.Port) {
+	if slices.Contains(p.Ports, t.Port) && grantOf(at, "").isLocalhost() {
 		return allowedPort(t.Port)
 	}
 	if g, ok := p.grant(t); ok && c < linkLocal {
@@ -159,7 +161,7 @@ func portFlag(port uint16) string { return "--allow-port " + strconv.Itoa(int(po
 
 // refusal names the narrowest flag that opens t.
 func refusal(t Target, rule string) Verdict {
-	if GrantOf(t, "").isLocalhost() {
+	if grantOf(t, "").isLocalhost() {
 		return Verdict{Rule: rule, Flag: portFlag(t.Port)}
 	}
 	return Verdict{Rule: rule, Flag: "--allow-host " + hostile.Quote(t.String())}

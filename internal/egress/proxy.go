@@ -50,8 +50,11 @@ type Interceptor interface {
 
 // A Proxy serves one jail.
 type Proxy struct {
-	opts   Options
-	plain  *http.Transport
+	opts Options
+	// plain and downloads carry plain HTTP. They share no connections, as the
+	// policy is applied where they dial.
+	plain, downloads *http.Transport
+
 	pipes  chan struct{} // see burst
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -69,15 +72,19 @@ type Proxy struct {
 func New(opts Options) *Proxy {
 	p := &Proxy{opts: opts, pipes: make(chan struct{}, maxPipes), open: map[io.Closer]struct{}{}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.plain = NewTransport(func(ctx context.Context, _, address string) (net.Conn, error) {
-		return p.dialAddress(ctx, address, "http")
-	})
+	p.plain, p.downloads = p.transport(plain), p.transport(download)
 	return p
+}
+
+func (p *Proxy) transport(u use) *http.Transport {
+	return NewTransport(func(ctx context.Context, _, address string) (net.Conn, error) {
+		return p.dialAddress(ctx, address, u)
+	})
 }
 
 // Serve answers CONNECT and plain HTTP proxy requests on l until Close.
 func (p *Proxy) Serve(l net.Listener) {
-	go NewServer(p.ctx, http.HandlerFunc(p.answer)).Serve(p.gate(l)) //nolint:errcheck // it ends when Close closes l
+	go newServer(p.ctx, http.HandlerFunc(p.answer)).Serve(p.gate(l)) //nolint:errcheck // it ends when Close closes l
 }
 
 // Close ends every connection and completes the log. No peer can hold it up.
@@ -175,7 +182,13 @@ func (p *Proxy) tunnel(c *client, t Target, early []byte, tell func(error)) {
 		i.Serve(p.ctx, prefixed{c, &early})
 		return
 	}
-	far, err := p.dial(p.ctx, t, "https")
+	if p.downloadsOnly(t) {
+		tell(nil)
+		c.said() // it waits for each answer
+		ServeConn(p.ctx, prefixed{c, &early}, nil, p.forwardTo(t))
+		return
+	}
+	far, err := p.dial(p.ctx, t, tunnelled)
 	if tell(err); err != nil {
 		return
 	}

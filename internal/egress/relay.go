@@ -26,11 +26,11 @@ func (p *Proxy) relay(c *client, far *remote) {
 		}
 		return n
 	}
-	var download sync.WaitGroup
-	download.Go(func() { far.received.Add(pass(c.Conn, far.Conn)) })
+	var down sync.WaitGroup
+	down.Go(func() { far.received.Add(pass(c.Conn, far.Conn)) })
 	far.sent.Add(pass(far.Conn, c.Conn))
 	c.said()
-	download.Wait()
+	down.Wait()
 }
 
 // pump copies until src ends: through a small buffer while data trickles, and

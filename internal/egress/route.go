@@ -38,10 +38,11 @@ func (r *Refusal) Error() string {
 // as a connection would, but it dials nothing.
 func (p *Proxy) Explain(ctx context.Context, dest string) (Verdict, error) {
 	t, err := ParseTarget(dest, 443)
-	scheme := "https"
+	purpose := tunnelled
 	if u, bad := url.Parse(dest); bad == nil && strings.Contains(dest, "://") {
-		scheme = u.Scheme
-		t, err = TargetOf(u)
+		if t, err = TargetOf(u); u.Scheme == "http" {
+			purpose = plain
+		}
 	}
 	if err != nil {
 		return Verdict{}, fmt.Errorf("%q: %w", dest, err)
@@ -49,7 +50,10 @@ func (p *Proxy) Explain(ctx context.Context, dest string) (Verdict, error) {
 	if p.opts.Policy.Mode == Host {
 		return Verdict{Allowed: true, Rule: "--net host reaches whatever the host does"}, nil
 	}
-	r, err := p.route(ctx, t, scheme)
+	if p.downloadsOnly(t) {
+		purpose = download
+	}
+	r, err := p.route(ctx, t, purpose)
 	if err != nil && r.Allowed {
 		r.Rule, err = fmt.Sprintf("%s, but the name has no address now (%v)", r.Rule, err), nil
 	}
@@ -65,9 +69,12 @@ func TargetOf(u *url.URL) (Target, error) {
 }
 
 // route looks t up once, and judges every address in the answer.
-func (p *Proxy) route(ctx context.Context, t Target, scheme string) (route, error) {
+func (p *Proxy) route(ctx context.Context, t Target, u use) (route, error) {
 	policy := p.opts.Policy
-	r := route{hop: p.opts.NextHop.choose(t, scheme)}
+	if u == download {
+		policy, _ = policy.forDownloads(t)
+	}
+	r := route{hop: p.opts.NextHop.choose(t, u.scheme())}
 	addrs := []netip.Addr{t.Addr}
 	var err error
 	switch {
@@ -104,6 +111,10 @@ func (p *Proxy) route(ctx context.Context, t Target, scheme string) (route, erro
 	return r, nil
 }
 
+// resolver is Go's own in a build with cgo too. The C library's would answer
+// from other sources, and hold a thread for each lookup that a jail abandons.
+func resolver() *net.Resolver { return &net.Resolver{PreferGo: true} }
+
 func lookup(ctx context.Context, name string, optional bool) ([]netip.Addr, error) {
 	timeout := lookupTimeout
 	if optional {
@@ -111,7 +122,7 @@ func lookup(ctx context.Context, name string, optional bool) ([]netip.Addr, erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+	addrs, err := resolver().LookupNetIP(ctx, "ip", name)
 	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
 		return nil, errors.New("no such host")
 	} else if err != nil || len(addrs) == 0 { // the resolver's own words name the operator's servers

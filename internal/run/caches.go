@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
-	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
@@ -20,7 +18,7 @@ const cacheDir = rootfs.Private + "/cache"
 type caches struct{ held io.Closer }
 
 func (c *caches) plan(d *draft) error {
-	mirrors := cache.Operator{Home: d.dirs.Home, Getenv: os.Getenv}.Mirrors()
+	mirrors := d.net.mirrors
 	useMirrors(d, mirrors)
 
 	name := d.cfg.Cache
@@ -35,16 +33,13 @@ func (c *caches) plan(d *draft) error {
 	if err != nil {
 		return err
 	}
-	source, err := filepath.EvalSymlinks(kept.Data())
-	if d.dry {
-		source = cmp.Or(source, kept.Data())
-	} else if err != nil {
-		return err
-	}
+	source, _ := d.root.Resolve(kept.Data())
 	d.root.Add(rootfs.Entry{Kind: rootfs.Bind, Path: cacheDir, Source: source, Writable: true, Ours: true, Why: "the build caches of " + kept.Owner()})
 	suggest(d, cache.Environ(cacheDir))
 
-	if mirrors.Modules == nil {
+	// The offer routes private modules too, so with either of these changed, go
+	// would tell a public proxy their names.
+	if mirrors.Modules == nil || isGiven(d, "GOPROXY") || isGiven(d, "GOPRIVATE") {
 		return nil
 	}
 	address, err := d.net.offer(mirrors.Modules)
@@ -57,12 +52,7 @@ func chooseCache(d *draft) (cache.Cache, error) {
 	if d.cfg.Cache != "" {
 		return cache.Named(d.dirs.JailState(), d.cfg.Cache)
 	}
-	project := d.workspace
-	// A forged .git file could otherwise name another repository's cache.
-	if r, err := preflight.Discover(d.workspace); err == nil && r.Genuine() {
-		project = r.CommonDir
-	}
-	return cache.ForProject(d.dirs.JailState(), project), nil
+	return cache.ForProject(d.dirs.JailState(), cmp.Or(d.commonDir, d.workspace)), nil
 }
 
 func useMirrors(d *draft, m cache.Mirrors) {
@@ -73,17 +63,22 @@ func useMirrors(d *draft, m cache.Mirrors) {
 	if len(m.Cargo) > 0 { // cargo looks in every directory above the current one
 		d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: "/.cargo/config.toml", Data: m.Cargo, Why: "your choice of cargo registry"})
 	}
-	for _, mirror := range m.URLs {
-		d.net.allowMirror(mirror)
-	}
 }
 
 // suggest is supply, but also yields to a variable that --env passes by name.
 func suggest(d *draft, environ []string) {
 	d.supply(slices.DeleteFunc(environ, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(d.cfg.Env, name) && os.Getenv(name) != ""
+		return isGiven(d, name)
 	}))
+}
+
+// isGiven reports whether --env sets the variable, or passes it by name.
+func isGiven(d *draft, name string) bool {
+	return slices.ContainsFunc(d.cfg.Env, func(spec string) bool {
+		given, _, hasValue := strings.Cut(spec, "=")
+		return given == name && (hasValue || os.Getenv(name) != "")
+	})
 }
 
 func (*caches) start(*sandbox.Jail) error { return nil }

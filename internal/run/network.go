@@ -8,11 +8,13 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/egress"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
@@ -22,9 +24,10 @@ import (
 
 // network is the jail's way out. Later parts may add to its options.
 type network struct {
-	draft *draft
-	opts  egress.Options
-	trust trust
+	draft   *draft
+	opts    egress.Options
+	trust   trust
+	mirrors cache.Mirrors
 	// onHost serves the offer to a jail on the host's network, which has no proxy.
 	onHost net.Listener
 	proxy  *egress.Proxy
@@ -34,6 +37,12 @@ func (n *network) plan(d *draft) (err error) {
 	n.draft, d.net, d.judgeHost = d, n, n.judge
 	if n.opts.Policy, err = policyFor(d); err != nil {
 		return err
+	}
+	n.mirrors = cache.Operator{Home: d.dirs.Home, Getenv: os.Getenv}.Mirrors()
+	for _, mirror := range n.mirrors.Sources {
+		if n.opts.Policy.Mode == egress.Public && !couldBePlanted(d, mirror.File) {
+			n.opts.Policy.AddMirror(mirror.URL)
+		}
 	}
 	for _, line := range n.opts.Policy.Describe() {
 		d.note("network", line)
@@ -91,6 +100,24 @@ func policyFor(d *draft) (p egress.Policy, err error) {
 	return p, nil
 }
 
+// couldBePlanted reports whether this jail or an earlier one could write file,
+// as when CARGO_HOME lies in the workspace. What it names must open nothing.
+func couldBePlanted(d *draft, file string) bool {
+	if file == "" {
+		return false
+	}
+	target, links := d.root.Resolve(file)
+	writable := d.root.Writable()
+	for _, path := range append(links, target) {
+		for ; path != "/"; path = filepath.Dir(path) {
+			if slices.Contains(writable, path) || renew.Exposed(d.dirs.JailState(), path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // showResolver copies the host's files, which may be links into /run.
 func showResolver(d *draft) {
 	const limit = 16 << 20 // hosts files that block advertisers are large
@@ -104,22 +131,6 @@ func showResolver(d *draft) {
 }
 
 func (n *network) address() netip.AddrPort { return n.opts.Policy.Address() }
-
-// allowMirror lets a jail that may fetch packages reach the operator's mirror,
-// which is often on a private network.
-func (n *network) allowMirror(mirror *url.URL) {
-	t, err := egress.TargetOf(mirror)
-	policy := &n.opts.Policy
-	g := egress.GrantOf(t, "your package mirror "+t.String())
-	if err != nil || policy.Mode != egress.Public || t.Port == n.address().Port() || slices.Contains(policy.Grants, g) {
-		return
-	}
-	policy.Grants = append(policy.Grants, g)
-	n.draft.note("network", g.Why)
-	if addr := egress.OnLoopback(t.Port); slices.Contains(policy.Forwards(), t.Port) && !slices.Contains(n.draft.listen, addr) {
-		n.draft.listen = append(n.draft.listen, addr)
-	}
-}
 
 // offer has the supervisor serve h to the jail, and returns the URL.
 func (n *network) offer(h http.Handler) (address string, err error) {
