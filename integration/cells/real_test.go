@@ -117,6 +117,36 @@ func TestClaudeCarriesOnAfterACrash(t *testing.T) {
 	})
 }
 
+func TestClaudeResumesWhatFollowedAClear(t *testing.T) {
+	op := rig.User(t)
+	op.NeedCLI("claude")
+	h := newHost(t, op, "claude")
+	h.recipe("scout", "")
+	h.cell("spawn", "scout").Want(0)
+	h.await("scout", "❯")
+	h.say("scout", "remember marmalade", "marmalade")
+	h.awaitSaved(homes, fake.Answer)
+	h.tmux("send-keys", "-t", "=scout:", "-l", "/clear").Want(0)
+	h.await("scout", "/clear")
+	rig.Eventually(t, "a clear screen", func() bool {
+		h.tmux("send-keys", "-t", "=scout:", "Enter")
+		return !strings.Contains(h.tmux("capture-pane", "-p", "-t", "=scout:").Stdout, "marmalade")
+	})
+	h.say("scout", "and quince", "quince")
+	h.awaitSaved(homes, "quince")
+	h.inside("scout", "claude -p 'an errand'").Want(0, fake.Answer) // which is not the cell's conversation
+	h.crash("scout")
+
+	h.cell("spawn", "scout").Want(0)
+	h.await("scout", "quince")
+	if body := h.say("scout", "and damson", "damson"); !strings.Contains(body, "quince") || strings.Contains(body, "marmalade") {
+		t.Error("the cell did not resume the conversation that followed /clear")
+	}
+	h.cell("stop", "scout").Want(0)
+	h.pin("scout", h.pinned("scout"))
+	h.cell("spawn", "--dry-run", "scout").Want(0, "--resume "+h.pinned("scout"))
+}
+
 func TestClaudeKeepsAConversationThatBeganUnjailed(t *testing.T) {
 	op := rig.User(t)
 	op.NeedCLI("claude")

@@ -110,6 +110,10 @@ func TestAFailureInThePaneReachesTheCaller(t *testing.T) {
 	h.recipe("scout", "jail:\n  ro: ~/missing\n")
 	h.cell("spawn", "scout").Want(125, "missing")
 	h.recipe("scout", "")
+	h.Write("~/bin/claude", "#!/bin/sh\necho no such model >&2; exit 9")
+	h.cell("spawn", "scout").Want(9, "scout said: no such model", "with status 9").Without("is running")
+	h.Write("~/bin/claude", "#!/bin/sh\necho done")
+	h.cell("spawn", "scout").Want(125, "scout said: done", "with status 0")
 	rig.Check(t, os.Remove(h.Path("~/bin/claude")))
 	h.cell("spawn", "scout").Want(127, "claude")
 }

@@ -48,6 +48,17 @@ func TestVerifyRefusesDrift(t *testing.T) {
 	h.cell("verify", "scout").Want(0, id)
 }
 
+func TestVerifyRefusesDriftOfAnyProvider(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.recipe("smith", "provider: codex")
+	h.pin("smith", uuid)
+	h.cell("verify", "smith").Want(0)
+	old := h.Workspace
+	h.Workspace = h.Mkdir("~/elsewhere")
+	h.recipe("smith", "provider: codex")
+	h.cell("verify", "smith").Want(3, old)
+}
+
 func TestVerifyFindsPlainTmuxUnderAnyRole(t *testing.T) {
 	h := standInHost(t, rig.User(t))
 	h.recipe("scout", "")

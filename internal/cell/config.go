@@ -8,10 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/membrane"
@@ -75,19 +73,6 @@ func (c *Cell) applyJailBlock(cfg *run.Config) error {
 	return err
 }
 
-// installed looks for the provider's CLI. The run would too, but only after the
-// cell has been reported as started, and in a pane that then closes.
-func (c *Cell) installed() error {
-	cfg, err := c.flags()
-	if err != nil || slices.ContainsFunc(cfg.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
-		return err
-	}
-	if _, err := exec.LookPath(c.provider.Name); err != nil {
-		return refusal{hint.With(fmt.Errorf("%s is not on PATH", c.provider.Name), "install it; for a unit, set PATH in the cell's .env file"), run.StatusNotFound}
-	}
-	return nil
-}
-
 // granted returns the workspace and cfg's grants, without links.
 func (c *Cell) granted(cfg *run.Config, onlyWritable bool) []string {
 	paths := []string{c.cwd}
@@ -130,7 +115,7 @@ func (c *Cell) config(s start, args []string) (run.Config, []relay.Route, error)
 	writable := c.granted(&cfg, true)
 	m, err := membrane.Build(membrane.Request{
 		Membrane: c.recipe.Membrane, Provider: c.provider, Operator: c.operator(),
-		Cwd: c.cwd, Writable: writable, Env: env, Untrusted: cfg.Untrusted,
+		Cwd: c.cwd, Repository: repositoryOf(c.cwd), Writable: writable, Env: env, Untrusted: cfg.Untrusted,
 	})
 	if err != nil {
 		return cfg, nil, err

@@ -19,6 +19,9 @@ type evidence struct {
 	session  recipe.SessionID // "" before the first spawn
 	pinPath  string
 	project  string // claude's name for the cell's cwd
+	// movedFrom is the pin's cwd, if that is not the cell's. It is not set for
+	// claude, whose transcripts say where a conversation was held.
+	movedFrom string
 
 	// What follows concerns this role or this conversation, and no other.
 	jails       []jail
@@ -42,12 +45,15 @@ func (e *evidence) judge() error {
 		return refusal{err, Held}
 	}
 	here := func(t conversation.Transcript) bool { return t.Project == e.project }
+	former := e.movedFrom
 	if len(e.transcripts) > 0 && !slices.ContainsFunc(e.transcripts, here) {
-		err := fmt.Errorf("the conversation %s was held in another directory: it is filed under %s, and the recipe's cwd is %s",
-			e.session, e.transcripts[0].Project, e.project)
-		return refusal{hint.With(err, "put the recipe's cwd back, or start a new conversation by removing "+e.pinPath), Drifted}
+		former = e.transcripts[0].Project
 	}
-	return nil
+	if former == "" {
+		return nil
+	}
+	err := fmt.Errorf("the conversation was held in another directory than the recipe's cwd: it is filed under %s", former)
+	return refusal{hint.With(err, "put cwd back, or start afresh by removing "+e.pinPath+" and any session_id in the recipe"), Drifted}
 }
 
 func (e *evidence) holder() error {

@@ -86,6 +86,17 @@ func (c *Cell) inheritTranscript(in *inheritance, e *evidence) {
 	if newest != nil && newest != own {
 		in.steps = append(in.steps, func() error { return newest.CopyTo(kept) })
 	}
+	// The cell may have moved on since it was pinned. The pin itself stays: were
+	// the cell to choose it, it could name one of the operator's conversations.
+	if pin, err := os.Stat(e.pinPath); err == nil && c.recipe.Session == "" {
+		since := pin.ModTime()
+		if newest != nil && newest.Changed.After(since) {
+			since = newest.Changed
+		}
+		if id, ok := conversation.Latest(kept, e.project, since); ok {
+			in.start = start{id, true}
+		}
+	}
 }
 
 // repositoryOf returns the top of the work tree that holds dir, or else dir.

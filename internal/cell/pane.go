@@ -9,8 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
@@ -26,10 +27,11 @@ import (
 //	  tmux new-session ... SOCKET  -->  connects
 //	  handoff                      -->  builds the jail
 //	  unlock                       <--  report: started, or why not
-//	  (a unit waits on)            <--  report: ended, and how
+//	  waits, briefly if no unit    <--  report: ended, and how
 //
-// A pane inherits the tmux server's environment, and arguments can be read by
-// every user, so the spawn's own environment travels over the socket.
+// A report that holds a warning may come at any time. A pane inherits the tmux
+// server's environment, and arguments can be read by every user, so the spawn's
+// own environment travels over the socket.
 type handoff struct {
 	Environ    []string
 	Recipe     string
@@ -39,20 +41,27 @@ type handoff struct {
 }
 
 type report struct {
-	Warnings []message
-	Status   int
-	Failure  *message
+	Warning *message
+	Status  int
+	Failure *message
 }
 
 // A message is an error on its way through the socket.
 type message struct{ Text, Hint string }
 
-func messageOf(err error) message { return message{err.Error(), hint.Of(err)} }
+func messageOf(err error) *message { return &message{err.Error(), hint.Of(err)} }
 
 func (m message) err() error { return hint.With(errors.New(m.Text), m.Hint) }
 
-// paneTimeout bounds the wait for a pane that tmux made but that never ran us.
-const paneTimeout = time.Minute
+const (
+	// paneTimeout bounds the wait for a pane that tmux made but that never ran us.
+	paneTimeout = time.Minute
+	// settling is how long a cell must last to be reported as running.
+	settling = 2 * time.Second
+	// A cell that ends within its infancy has failed to start. The screen of an
+	// older one holds a conversation, which does not belong in a journal.
+	infancy = 30 * time.Second
+)
 
 // A pane is the spawn's end of the socket.
 type pane struct {
@@ -96,19 +105,35 @@ func (c *Cell) openPane(s start, opts Options) (*pane, error) {
 	return &pane{conn, json.NewDecoder(conn), c.warn}, nil
 }
 
-// next waits for the pane's next report.
+// next waits for the pane to say that the cell has started, or has ended.
 func (p *pane) next() (int, error) {
-	var r report
-	if err := p.reports.Decode(&r); err != nil {
-		return run.StatusRefused, errors.New("the cell's supervisor was killed")
+	for {
+		var r report
+		switch err := p.reports.Decode(&r); {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return 0, err
+		case err != nil:
+			return run.StatusRefused, errors.New("the cell's supervisor was killed")
+		case r.Warning != nil:
+			p.warn(r.Warning.err())
+		case r.Failure != nil:
+			return r.Status, r.Failure.err()
+		default:
+			return r.Status, nil
+		}
 	}
-	for _, m := range r.Warnings {
-		p.warn(m.err())
+}
+
+// settle returns an error if the cell ends as soon as it has started.
+func (p *pane) settle() (int, error) {
+	if err := p.SetReadDeadline(time.Now().Add(settling)); err != nil {
+		return 0, err
 	}
-	if r.Failure != nil {
-		return r.Status, r.Failure.err()
+	status, err := p.next()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return 0, nil
 	}
-	return r.Status, nil
+	return status, cmp.Or(err, errors.New("the cell was stopped as it started"))
 }
 
 // Pane runs the cell that the spawn listening at socket hands over.
@@ -122,23 +147,23 @@ func Pane(socket string) (int, error) {
 	if err := json.NewDecoder(conn).Decode(&h); err != nil {
 		return 0, err
 	}
-	var mu sync.Mutex // a run's parts may warn at any time
-	var warnings []message
-	warn := func(err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		warnings = append(warnings, messageOf(err))
+	send := func(r report) { json.NewEncoder(conn).Encode(r) } //nolint:errcheck // only a unit stays to listen
+	warn := func(err error) { send(report{Warning: messageOf(err)}) }
+	var born time.Time
+	status, err := h.run(warn, func() {
+		born = time.Now()
+		send(report{})
+	})
+	if stopped := status == 128+int(unix.SIGTERM); err == nil && !stopped && time.Since(born) < infancy {
+		// The pane is about to close, and its screen is all that the CLI has said.
+		for _, line := range tmux.LastLines() {
+			warn(fmt.Errorf("%s said: %s", h.Role, line))
+		}
+		err = fmt.Errorf("%s ended soon after it started, with status %d", h.Role, status)
 	}
-	send := func(r report) {
-		mu.Lock()
-		defer mu.Unlock()
-		r.Warnings, warnings = warnings, nil
-		json.NewEncoder(conn).Encode(r) //nolint:errcheck // only a unit stays to listen
-	}
-	status, err := h.run(warn, func() { send(report{}) })
 	end := report{Status: status}
 	if err != nil {
-		end = report{Status: Status(err, cmp.Or(status, run.StatusRefused)), Failure: new(messageOf(err))}
+		end = report{Status: Status(err, cmp.Or(status, run.StatusRefused)), Failure: messageOf(err)}
 	}
 	send(end)
 	return end.Status, err

@@ -1,13 +1,13 @@
 package cell
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os"
 	"strconv"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/ledger"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/relay"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
@@ -25,7 +25,7 @@ type Options struct {
 
 // Spawn starts the cell, and returns its exit status. Inside tmux, or without
 // it, the cell takes this terminal. Otherwise it gets a tmux session of its own,
-// and Spawn returns that session's name as soon as the cell runs.
+// and Spawn returns that session's name once the cell has settled.
 func (c *Cell) Spawn(opts Options) (status int, session string, err error) {
 	lock, err := c.ledger.Lock()
 	if err != nil {
@@ -53,6 +53,9 @@ func (c *Cell) Spawn(opts Options) (status int, session string, err error) {
 	case err != nil || status != 0:
 		return status, "", err
 	case !opts.Service:
+		if status, err = p.settle(); err != nil {
+			return status, "", err
+		}
 		return 0, c.tmuxName(), nil
 	}
 	if err := notifyReady(); err != nil {
@@ -94,7 +97,7 @@ func (c *Cell) prepare(opts Options) (start, error) {
 	if err != nil {
 		return start{}, err
 	}
-	if err := cmp.Or(c.installed(), e.clearClaims()); err != nil {
+	if err := e.clearClaims(); err != nil {
 		return start{}, err
 	}
 	if e.session, err = c.pin(); err != nil {
@@ -141,7 +144,7 @@ func (c *Cell) live(s start, args []string, started func()) (int, error) {
 			c.warn(fmt.Errorf("the watchdog will not see the cell's activity: %w", err))
 		}
 		// The Python tools know a live cell only by its manifest.
-		if err := c.amend(func(m *ledger.Manifest) { m.Session, m.Holder = session, own.Name }); err != nil {
+		if err := c.claim(session, own.Name); err != nil {
 			c.warn(fmt.Errorf("live_pin_holder is not set: %w", err))
 		}
 		ran = true
@@ -159,14 +162,14 @@ func (c *Cell) live(s start, args []string, started func()) (int, error) {
 	return status, err
 }
 
-// amend changes the cell's manifest, which it writes if there is none.
-func (c *Cell) amend(change func(*ledger.Manifest)) error {
+// claim names holder in the cell's manifest, which it writes if there is none.
+func (c *Cell) claim(session recipe.SessionID, holder string) error {
 	m, err := c.ledger.Manifest(c.Role)
 	if err != nil {
 		return err
 	}
 	m.SetKit(c.kit())
-	change(m)
+	m.Session, m.Holder = session, holder
 	return m.Save()
 }
 

@@ -3,6 +3,7 @@ package cell
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/conversation"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/ledger"
@@ -71,8 +72,15 @@ func (c *Cell) gather() (_ *evidence, err error) {
 		return nil, err
 	}
 	e.sessions, e.tmuxError = tmux.Sessions()
-	if e.session == "" || c.provider.Name != "claude" {
+	if e.session == "" {
 		return e, nil
+	}
+	if c.provider.Name != "claude" {
+		pin, err := c.ledger.Pin(c.Role)
+		if former, _ := filepath.EvalSymlinks(pin.Cwd); former != c.cwd {
+			e.movedFrom = pin.Cwd
+		}
+		return e, err
 	}
 	e.transcripts = conversation.Transcripts(c.hostDir(), e.session)
 	for _, j := range e.jails {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf16"
 
@@ -46,31 +47,56 @@ func (t Transcript) File() Ref { return t.Dir.Join("projects", t.Project, string
 func Transcripts(dir Ref, id recipe.SessionID) []Transcript {
 	var found []Transcript
 	for _, project := range dir.Join("projects").list() {
-		t := Transcript{Dir: dir, Project: project.Name(), ID: id}
-		f, err := t.File().open()
+		if t, ok := find(dir, project.Name(), id); ok {
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
+// Latest finds the conversation that was last held at a terminal in project,
+// if that was after since. /clear and /resume move claude to another.
+func Latest(dir Ref, project string, since time.Time) (id recipe.SessionID, ok bool) {
+	for _, e := range dir.Join("projects", project).list() {
+		candidate, err := recipe.ParseSessionID(strings.TrimSuffix(e.Name(), ".jsonl"))
 		if err != nil {
 			continue
 		}
-		if info, err := f.Stat(); err == nil {
-			t.Changed = info.ModTime()
-			found = append(found, t)
+		if t, found := find(dir, project, candidate); found && t.Changed.After(since) && t.Spoken() && bytes.Contains(t.head(), []byte(`"entrypoint":"cli"`)) {
+			id, since = t.ID, t.Changed
 		}
-		f.Close()
 	}
-	return found
+	return id, id != ""
+}
+
+func find(dir Ref, project string, id recipe.SessionID) (Transcript, bool) {
+	t := Transcript{Dir: dir, Project: project, ID: id}
+	info, err := t.File().lstat()
+	if err != nil || !info.Mode().IsRegular() {
+		return t, false
+	}
+	t.Changed = info.ModTime()
+	return t, true
 }
 
 // Spoken reports whether t holds a message. claude will neither resume a
 // transcript that has none, nor start afresh while it is there.
 func (t Transcript) Spoken() bool {
+	head := t.head()
+	return len(head) == maxHead || bytes.Contains(head, []byte(`"message"`))
+}
+
+// maxHead is more than a transcript has before its first message.
+const maxHead = 1 << 20
+
+func (t Transcript) head() []byte {
 	f, err := t.File().open()
 	if err != nil {
-		return false
+		return nil
 	}
 	defer f.Close()
-	const enough = 1 << 20 // no transcript has this much before its first message
-	head, _ := io.ReadAll(io.LimitReader(f, enough))
-	return len(head) == enough || bytes.Contains(head, []byte(`"message"`))
+	head, _ := io.ReadAll(io.LimitReader(f, maxHead))
+	return head
 }
 
 // CopyTo copies t into claude's directory dir, with its subagents' transcripts

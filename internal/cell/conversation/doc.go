@@ -2,7 +2,7 @@
 // into a cell's HOME.
 //
 //	for _, t := range conversation.Transcripts(claudeDir, id) { ... }
-//	err := conversation.Copy(home, ".claude/projects/-srv-app/memory", from)
+//	err := conversation.Copy(kept.Join("projects", project, "memory"), from)
 //
 // Every directory that it reads may have been written by a jail, so it follows
 // no link out of one, and takes what it cannot read for absent.

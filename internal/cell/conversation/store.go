@@ -27,13 +27,17 @@ func (r Ref) String() string { return filepath.Join(r.Root, r.Name) }
 
 // Exists reports whether anything is at r.
 func (r Ref) Exists() bool {
+	_, err := r.lstat()
+	return err == nil
+}
+
+func (r Ref) lstat() (fs.FileInfo, error) {
 	root, err := os.OpenRoot(r.Root)
 	if err != nil {
-		return false
+		return nil, err
 	}
 	defer root.Close()
-	_, err = root.Lstat(r.Name)
-	return err == nil
+	return root.Lstat(r.Name)
 }
 
 // list returns what is in the directory r, sorted.

@@ -26,9 +26,11 @@ type Request struct {
 	recipe.Membrane
 	Provider *creds.Provider
 	Operator creds.Operator
-	Cwd      string    // without links
-	Writable []string  // the host paths that the cell can write, without links
-	Env      creds.Env // a variable that it names is granted in settings too
+	Cwd      string // without links
+	// Repository is the top of Cwd's work tree, under which claude files a project.
+	Repository string
+	Writable   []string  // the host paths that the cell can write, without links
+	Env        creds.Env // a variable that it names is granted in settings too
 	// Untrusted says that the CLI must not load the settings in Cwd.
 	Untrusted bool
 }

@@ -36,7 +36,7 @@ func request(t *testing.T, provider string, files map[string]string) Request {
 	}
 	p, err := creds.Find(provider)
 	check(t, err)
-	return Request{Provider: p, Operator: creds.Operator{Home: home}, Cwd: home + "/work", Writable: []string{home + "/work"}}
+	return Request{Provider: p, Operator: creds.Operator{Home: home}, Cwd: home + "/work", Repository: home + "/work", Writable: []string{home + "/work"}}
 }
 
 // given returns the text of the membrane's own files, and the host paths that it binds.
@@ -90,9 +90,9 @@ func TestHoldsSecret(t *testing.T) {
 
 func TestSettingsLoseOnlyTheirSecrets(t *testing.T) {
 	req := request(t, "claude", map[string]string{
-		".claude/settings.json": "\ufeff" + `{"later": [1234567890123], "apiKeyHelper": "drop1",
+		".claude/settings.json": "\ufeff" + `{"later": [1234567890123], "apiKeyHelper": "drop1", "plugin": {"secretKey": "drop0"},
 			"env": {"KEEP": "keep1", "A_PAT": "drop2", "ANTHROPIC_BASE_URL": "drop3", "NAMED_TOKEN": "keep2", "X": "drop` + generated + `",
-				"PIN_PASSWORD": 70707, "odd.name_key": "drop8", "SWARPH_SELF": "drop9"},
+				"PIN_PASSWORD": 70707, "NAMED_DSN": "keep9", "odd.name_key": "drop8", "SWARPH_SELF": "drop9"},
 			"permissions": {"allow": ["Bash(keep3)", "Bash(TOKEN=drop4 make)"], "deny": ["Bash(keep7 --password abcd)"]},
 			"hooks": {"Stop": [{"hooks": [{"command": "keep4"}, {"command": "notify --token drop5"}]}]}}`,
 		".claude.json": `{"primaryApiKey": "drop", "mcpServers": {
@@ -100,9 +100,10 @@ func TestSettingsLoseOnlyTheirSecrets(t *testing.T) {
 			"b": {"url": "https://keep5", "headers": {"X-Who": "drop7", "Authorization": "Bearer ${KEEP6}"}}},
 			"projects": {"HOME/work": {"mcpServers": {"c": {"command": "keep8"}}}, "/other": {"mcpServers": {"d": {"command": "drop"}}}}}`,
 	})
-	req.Env, _ = creds.ParseEnv([]string{"NAMED_TOKEN"})
+	req.Env, _ = creds.ParseEnv([]string{"NAMED_TOKEN", "NAMED_DSN"})
+	req.Cwd += "/service"
 	text, _ := given(t, req)
-	for _, want := range []string{"1234567890123", "keep1", "keep2", "keep3", "keep4", "keep5", "KEEP6", "keep7", "keep8"} {
+	for _, want := range []string{"1234567890123", "keep1", "keep2", "keep3", "keep4", "keep5", "KEEP6", "keep7", "keep8", "keep9"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%s is missing", want)
 		}

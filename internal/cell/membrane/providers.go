@@ -46,7 +46,7 @@ func (b *builder) claudeServers() error {
 	if err != nil {
 		return err
 	}
-	servers, project := table{}, child(child(doc, "projects"), b.Cwd)
+	servers, project := table{}, child(child(doc, "projects"), b.Repository)
 	maps.Copy(servers, child(doc, "mcpServers"))
 	maps.Copy(servers, child(project, "mcpServers"))
 	disabled, _ := project["disabledMcpServers"].([]any)

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
 )
 
 // A genre says how readily text is taken for a secret. Prose is full of
@@ -23,20 +25,6 @@ var makes = [...]string{
 	"AKIA", "ASIA", "AIza", "xai-", "npm_", "pypi-", "hf_", "dop_v1_", "tskey-", "eyJhbGci",
 }
 
-// secretName reports whether a variable, flag or key called name holds a secret.
-func secretName(name string) bool {
-	name = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
-	for _, end := range [...]string{
-		"token", "secret", "password", "passwd", "passphrase", "apikey", "api_key", "access_key", "secret_key", "private_key",
-		"credential", "credentials", "authorization", "bearer", "cookie", "_pass", "_pat", "_pwd", "_dsn",
-	} {
-		if strings.HasSuffix(name, end) {
-			return true
-		}
-	}
-	return false
-}
-
 // secretFile reports whether a file or directory called name is there to hold
 // secrets.
 func secretFile(name string) bool {
@@ -49,7 +37,7 @@ func secretFile(name string) bool {
 	case slices.Contains([]string{".env", ".envrc", ".key", ".p12", ".pfx", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".ssh", ".aws", ".gnupg"}, ext):
 		return true
 	}
-	return strings.HasPrefix(name, ".env.") || secretName(ext) || secretName(strings.TrimSuffix(stem, "s"))
+	return strings.HasPrefix(name, ".env.") || creds.NamesSecret(ext) || creds.NamesSecret(strings.TrimSuffix(stem, "s"))
 }
 
 // holdsSecret looks at each word of text once, with the word before it.
@@ -146,7 +134,7 @@ func assigns(name, gap, word string, g genre) bool {
 	}
 	scheme := func(s string) bool { return s == "Bearer" || s == "Basic" }
 	switch {
-	case !secretName(name) && !scheme(name): // many a key is no secret
+	case !creds.NamesSecret(name) && !scheme(name): // many a key is no secret
 		return operator != "" && (strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_key")) && random(word)
 	case random(word):
 		return true

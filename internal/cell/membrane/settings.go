@@ -153,16 +153,16 @@ func (b *builder) secretSetting(at trail, text string) bool {
 	parent, key := at[max(len(at)-2, 0)], at[len(at)-1]
 	switch parent {
 	case "env", "set":
-		if b.Env.Judge(key).Passes && creds.Guarded(key) { // the recipe names it
+		if b.Env.Judge(key).Passes && !(creds.Env{}).Judge(key).Passes { // the recipe passes it
 			return false
 		}
-		return !reference(text) && (creds.Guarded(key) || secretName(key) || holdsSecret(text, value))
+		return !reference(text) && (creds.Guarded(key) || creds.NamesSecret(key) || holdsSecret(text, value))
 	case "headers", "http_headers":
 		return !reference(text) && !slices.Contains([]string{"accept", "content-type", "user-agent"}, strings.ToLower(key))
 	case "deny", "ask": // to drop one of these rules is no safe guess
 		return holdsSecret(text, prose)
 	}
-	return secretName(key) && !reference(text) || strings.HasSuffix(key, "_base_url") || holdsSecret(text, command)
+	return creds.NamesSecret(key) && !reference(text) || strings.HasSuffix(key, "_base_url") || holdsSecret(text, command)
 }
 
 // reference reports whether text only names a variable, which the cell has or

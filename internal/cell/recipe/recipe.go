@@ -198,19 +198,18 @@ func provider(name string) (string, error) {
 }
 
 func sandbox(provider, value string) (string, error) {
-	switch provider {
-	case "codex":
-		value = cmp.Or(value, "workspace-write")
-		if value != "workspace-write" && value != "read-only" {
-			return "", hint.With(fmt.Errorf("codex has no sandbox %.80q", value), "choose workspace-write or read-only")
-		}
-		return value, nil
-	case "grok":
-		if !slices.Contains([]string{"off", "false", "no", "none"}, strings.ToLower(value)) {
-			return cmp.Or(value, "workspace"), nil
-		}
+	off := slices.Contains([]string{"off", "false", "no", "none"}, strings.ToLower(value))
+	switch {
+	case provider == "grok" && !off:
+		return cmp.Or(value, "workspace"), nil
+	case provider != "codex":
+		return "", nil
+	case off:
+		return "danger-full-access", nil // to what the jail shows
+	case value == "", value == "workspace-write", value == "read-only":
+		return cmp.Or(value, "workspace-write"), nil
 	}
-	return "", nil
+	return "", hint.With(fmt.Errorf("codex has no sandbox %.80q", value), "choose workspace-write, read-only or off")
 }
 
 func gateway(address string) (*url.URL, error) {

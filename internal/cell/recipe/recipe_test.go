@@ -20,13 +20,14 @@ func parse(text string) (*Recipe, error) {
 
 func TestParse(t *testing.T) {
 	for text, holds := range map[string]func(*Recipe) bool{
-		"cwd: ~":                  func(r *Recipe) bool { return r.Cwd == "/home/ana" },
-		"cwd: ~/a b/./c.d//":      func(r *Recipe) bool { return r.Cwd == "/home/ana/a b/c.d" },
-		"cwd: /a/../b":            func(r *Recipe) bool { return r.Cwd == "/a/../b" },
-		"cwd: ../w":               func(r *Recipe) bool { return r.Cwd == "/nowhere/w" },
-		"x: &d /a\ncwd: *d":       func(r *Recipe) bool { return r.Cwd == "/a" },
-		"cwd: /a\njail:\nmesh:":   func(r *Recipe) bool { return r.Jail == nil && r.Gateway == nil && r.Provider == "claude" },
-		"cwd: /a\nprovider: grok": func(r *Recipe) bool { return r.Sandbox == "workspace" && r.AlwaysApprove },
+		"cwd: ~":                                 func(r *Recipe) bool { return r.Cwd == "/home/ana" },
+		"cwd: ~/a b/./c.d//":                     func(r *Recipe) bool { return r.Cwd == "/home/ana/a b/c.d" },
+		"cwd: /a/../b":                           func(r *Recipe) bool { return r.Cwd == "/a/../b" },
+		"cwd: ../w":                              func(r *Recipe) bool { return r.Cwd == "/nowhere/w" },
+		"x: &d /a\ncwd: *d":                      func(r *Recipe) bool { return r.Cwd == "/a" },
+		"cwd: /a\njail:\nmesh:":                  func(r *Recipe) bool { return r.Jail == nil && r.Gateway == nil && r.Provider == "claude" },
+		"cwd: /a\nprovider: codex\nsandbox: off": func(r *Recipe) bool { return r.Sandbox == "danger-full-access" },
+		"cwd: /a\nprovider: grok":                func(r *Recipe) bool { return r.Sandbox == "workspace" && r.AlwaysApprove },
 		"cwd: /a\nprovider: grok\nsandbox: off\nalways_approve: no":             func(r *Recipe) bool { return r.Sandbox == "" && !r.AlwaysApprove },
 		"cwd: /a\nsession_id: '{AAAAAAAABBBBCCCCDDDDEEEEEEEEEEEE}'":             func(r *Recipe) bool { return r.Session == "aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee" },
 		"cwd: /a\ncursor_path: /top\nextra: {cursor_path: /x, tmux_session: t}": func(r *Recipe) bool { return r.Cursor == "/top" && r.TmuxSession == "t" },
@@ -41,18 +42,18 @@ func TestParse(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                              "not a mapping",
-		"- a":                                           "not a mapping",
-		"name: scout\ncwd: /a":                          "role is missing",
-		head + "cwd:":                                   "cwd is missing",
-		head + "cwd: /a\ncwd: /b":                       "already defined",
-		head + "cwd: /a\nschema_version: v2":            "only v1",
-		head + "cwd: /a\nsession_id: --resume":          "not a UUID",
-		head + "cwd: /a\ntmux_session: 'a;'":            "cannot name a session",
-		head + "cwd: /a\nmesh: [1]":                     "line 4: unexpected seq",
-		head + "cwd: /a\nmesh: {gateway: x:1}":          "not a URL",
-		head + "cwd: /a\n---\njail: {net: none}":        "more than one document",
-		head + "cwd: /a\nprovider: codex\nsandbox: off": "no sandbox",
+		"":                                               "not a mapping",
+		"- a":                                            "not a mapping",
+		"name: scout\ncwd: /a":                           "role is missing",
+		head + "cwd:":                                    "cwd is missing",
+		head + "cwd: /a\ncwd: /b":                        "already defined",
+		head + "cwd: /a\nschema_version: v2":             "only v1",
+		head + "cwd: /a\nsession_id: --resume":           "not a UUID",
+		head + "cwd: /a\ntmux_session: 'a;'":             "cannot name a session",
+		head + "cwd: /a\nmesh: [1]":                      "line 4: unexpected seq",
+		head + "cwd: /a\nmesh: {gateway: x:1}":           "not a URL",
+		head + "cwd: /a\n---\njail: {net: none}":         "more than one document",
+		head + "cwd: /a\nprovider: codex\nsandbox: wide": "no sandbox",
 	} {
 		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -1,7 +1,7 @@
 // Package tmux asks and tells the operator's tmux server about sessions.
 //
 //	sessions, err := tmux.Sessions()
-//	err = tmux.Open("scout", argv)
+//	err = tmux.Open("scout", argv, true)
 //
 // It needs tmux 3.2. It reaches only the server that tmux itself would, and
 // compares names here, because tmux takes a name for a prefix or a pattern.
@@ -126,6 +126,19 @@ func Open(name string, argv []string, mayStart bool) error {
 	}
 	_, err = command(slices.Concat(args, []string{"--"}, argv)...)
 	return err
+}
+
+// LastLines returns the end of what this process's pane shows, if tmux will say.
+func LastLines() []string {
+	const most = 20
+	screen, _ := command("capture-pane", "-p", "-J", "-t", os.Getenv("TMUX_PANE"))
+	var lines []string
+	for line := range strings.Lines(screen) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines[max(0, len(lines)-most):]
 }
 
 // Attach replaces this process with a client of the session called name.
