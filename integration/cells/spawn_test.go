@@ -107,8 +107,6 @@ func TestARoleIsNeverAPathOrShellText(t *testing.T) {
 
 func TestAFailureInThePaneReachesTheCaller(t *testing.T) {
 	h := standInHost(t, rig.User(t))
-	h.recipe("scout", "jail:\n  ro: ~/missing\n")
-	h.cell("spawn", "scout").Want(125, "missing")
 	h.recipe("scout", "")
 	h.Write("~/bin/claude", "#!/bin/sh\necho no such model >&2; exit 9")
 	h.cell("spawn", "scout").Want(9, "scout said: no such model", "with status 9").Without("is running")
@@ -116,6 +114,8 @@ func TestAFailureInThePaneReachesTheCaller(t *testing.T) {
 	h.cell("spawn", "scout").Want(125, "scout said: done", "with status 0")
 	rig.Check(t, os.Remove(h.Path("~/bin/claude")))
 	h.cell("spawn", "scout").Want(127, "claude")
+	rig.Check(t, os.Remove(h.Path("~/.claude/.credentials.json")))
+	h.cell("spawn", "scout").Want(125, "not logged in")
 }
 
 func TestStoppingOneCellLeavesTheOthers(t *testing.T) {

@@ -23,6 +23,9 @@ func TestVerifyRefusesBadRecipes(t *testing.T) {
 		"starter_prompt_path: nowhere":                "starter_prompt_path",
 		"jail: {nett: none}":                          `unknown key "nett"`,
 		"jail: {workspace: /srv}":                     "workspace is its cwd",
+		"jail: {net: bogus}":                          "bogus",
+		"jail: {ro: ~/missing}":                       "missing",
+		"membrane: {settings: absent.json}":           "absent.json",
 		"jail: {user: root}":                          "--user",
 		"membrane: {setting: x}":                      `no key "setting"`,
 		"jail: {ro: " + h.Getenv("TMUX_TMPDIR") + "}": "tmux socket",
@@ -30,6 +33,9 @@ func TestVerifyRefusesBadRecipes(t *testing.T) {
 		h.recipe("scout", more)
 		h.cell("verify", "scout").Want(2, want)
 		h.cell("spawn", "scout").Want(2, want)
+	}
+	if h.Exists(state + "sessions") {
+		t.Error("a refused recipe was pinned")
 	}
 }
 

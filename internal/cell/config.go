@@ -36,16 +36,10 @@ func (c *Cell) flags() (run.Config, error) {
 		cfg.Warn = c.warn
 		return nil
 	})
-	if err == nil {
-		_, err = creds.ParseEnv(cfg.Env)
-	}
-	if err == nil {
-		err = outOfReach(c.granted(&cfg, false))
-	}
 	if err != nil {
-		return cfg, refusal{err, BadRecipe}
+		return cfg, err
 	}
-	return cfg, nil
+	return cfg, outOfReach(c.granted(&cfg, false))
 }
 
 func (c *Cell) applyJailBlock(cfg *run.Config) error {
@@ -71,6 +65,23 @@ func (c *Cell) applyJailBlock(cfg *run.Config) error {
 		}
 	}
 	return err
+}
+
+// check plans the cell's jail, to refuse a recipe that could not give one before
+// anything is written for it. It leaves out the login and the name, which are
+// not the recipe's fault, and the warnings, which a spawn gives.
+func (c *Cell) check() error {
+	quiet := *c
+	quiet.warn = func(error) {}
+	cfg, _, err := quiet.config(start{}, nil)
+	if err == nil {
+		cfg.Creds, cfg.Name, cfg.Keep = "none", "", false
+		_, err = run.NewPreview(cfg)
+	}
+	if err != nil {
+		return refusal{err, BadRecipe}
+	}
+	return nil
 }
 
 // granted returns the workspace and cfg's grants, without links.

@@ -21,7 +21,7 @@ func (c *Cell) Harden(out io.Writer) error {
 		return refusal{hint.With(fmt.Errorf("a unit would not find %s by its role", c.recipe.Path),
 			"move it to "+recipe.PathOf(c.dirs, c.Role)), BadRecipe}
 	}
-	if _, err := c.flags(); err != nil {
+	if err := c.check(); err != nil {
 		return err
 	}
 	self, err := os.Executable()

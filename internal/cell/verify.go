@@ -37,7 +37,7 @@ func (c *Cell) Verify() (string, error) {
 
 // admit holds the gate, and changes nothing.
 func (c *Cell) admit() (*evidence, error) {
-	if _, err := c.flags(); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
 	e, err := c.gather()
