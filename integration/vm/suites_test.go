@@ -10,6 +10,9 @@ import (
 	"testing"
 )
 
+// These launch thousands of jails, which takes an emulated guest an hour.
+const tooLong = "Chaos|Soak"
+
 // TestSuites runs the project's other tests on the guest's kernel, against the
 // installed binary. Those that need Go or a provider's CLI skip there.
 func TestSuites(t *testing.T) {
@@ -29,7 +32,7 @@ func TestSuites(t *testing.T) {
 func runSuite(t *testing.T, pkg string) {
 	out, err := root.try(`
 		cd /vagrant/` + pkg + `
-		SWARPH_JAIL_BINARY=/usr/bin/swarph-jail RAPID_SEED=1 ` + path.Join("/vagrant/bin/vm", pkg) + `.test -test.v -test.timeout 30m`)
+		SWARPH_JAIL_BINARY=/usr/bin/swarph-jail RAPID_SEED=1 ` + path.Join("/vagrant/bin/vm", pkg) + `.test -test.v -test.timeout 30m -test.skip '` + tooLong + `'`)
 	count := func(result string) int { return strings.Count(out, "--- "+result+": ") }
 	t.Logf("%d passed, %d failed, %d skipped", count("PASS"), count("FAIL"), count("SKIP"))
 	log := "../../bin/vm/" + pkg + ".log"
