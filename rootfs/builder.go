@@ -118,7 +118,7 @@ func (b *Builder) Resolve(path string) (target string, links []string) {
 // Protect keeps the jail from changing or swapping the host's file at path,
 // wherever it could write to it.
 func (b *Builder) Protect(path, why string) {
-	if r := b.host.resolve(path); r.exists() {
+	if r := b.host.resolve(path); r.exists() && !r.throughDescriptor() {
 		b.protectLinks(r, why)
 		b.implied = append(b.implied, Entry{Kind: Pin, Path: r.real, Why: why})
 	}
@@ -176,7 +176,8 @@ func (b *Builder) Writable() []string {
 
 // View puts everything in order, and hides the secrets in it.
 func (b *Builder) View() (*View, error) {
-	steps, err := arrange(b.entries, b.implied, b.secrets)
+	entries := append([]Entry{varTmpBeside(b.entries, b.implied)}, b.entries...)
+	steps, err := arrange(entries, b.implied, b.secrets)
 	if err != nil {
 		return nil, err
 	}

@@ -51,10 +51,7 @@ func (b *Builder) Objection(dir string) string {
 
 // Grant adds the file or directory at the absolute path name, as --ro or --rw.
 func (b *Builder) Grant(name string, writable bool) error {
-	flag := "--ro"
-	if writable {
-		flag = "--rw"
-	}
+	flag := grantFlag(writable)
 	r := b.host.resolve(name)
 	if !r.exists() {
 		return hint.With(fmt.Errorf("%s %s: %w", flag, name, r.err), "create it first, or grant the directory that it will be in")
@@ -69,6 +66,13 @@ func (b *Builder) Grant(name string, writable bool) error {
 	}
 	b.bind(r, writable, "granted by "+flag)
 	return nil
+}
+
+func grantFlag(writable bool) string {
+	if writable {
+		return "--rw"
+	}
+	return "--ro"
 }
 
 func (b *Builder) bind(r resolved, writable bool, why string) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
 // host is this package's only window on the file system. It remembers what it
@@ -41,18 +43,23 @@ func (n node) same(other node) bool { return n.exists() && n.dev == other.dev &&
 
 func (h *host) lstat(name string) node {
 	n, ok := h.nodes[name]
-	if ok {
-		return n
+	if !ok {
+		n = h.peek(name)
+		if n.isLink() {
+			n.target, n.err = os.Readlink(name)
+		}
+		h.nodes[name] = n
 	}
-	var st unix.Stat_t
-	if n.err = unix.Lstat(name, &st); n.err == nil {
-		n = node{mode: st.Mode, uid: st.Uid, dev: st.Dev, ino: st.Ino}
-	}
-	if n.isLink() {
-		n.target, n.err = os.Readlink(name)
-	}
-	h.nodes[name] = n
 	return n
+}
+
+// peek is lstat for one of many files that will not be asked about again.
+func (*host) peek(name string) node {
+	var st unix.Stat_t
+	if err := unix.Lstat(name, &st); err != nil {
+		return node{err: err}
+	}
+	return node{mode: st.Mode, uid: st.Uid, dev: st.Dev, ino: st.Ino}
 }
 
 // resolved is a path with its links followed.
@@ -68,6 +75,12 @@ type link struct {
 	last         bool // it names the file itself, not a directory on the way
 }
 
+// throughDescriptor reports whether r was named as in /dev/stdin or /dev/fd/63,
+// which mean another file to each process.
+func (r resolved) throughDescriptor() bool {
+	return slices.ContainsFunc(r.links, func(l link) bool { return place.Within(l.path, "/proc") })
+}
+
 // resolve follows the absolute path name as the kernel would.
 func (h *host) resolve(name string) resolved {
 	const maxLinks = 40
@@ -77,7 +90,7 @@ func (h *host) resolve(name string) resolved {
 		if part, rest, _ = strings.Cut(rest, "/"); part == "" || part == "." {
 			continue
 		}
-		next := join(r.real, part)
+		next := joinAsIn(name, r.real, part)
 		n := h.lstat(next)
 		if n.isLink() && len(r.links) == maxLinks {
 			n = node{err: unix.ELOOP}
@@ -109,7 +122,17 @@ func join(dir, name string) string {
 	return dir + "/" + name
 }
 
-// list returns the names in a directory. One that cannot be read has none.
+// joinAsIn is join, without allocating where whole starts with the result, as
+// most paths do.
+func joinAsIn(whole, dir, name string) string {
+	rest, inDir := strings.CutPrefix(whole, strings.TrimSuffix(dir, "/"))
+	if inDir && name != ".." && len(rest) > len(name) && rest[0] == '/' && rest[1:1+len(name)] == name {
+		return whole[:len(whole)-len(rest)+1+len(name)]
+	}
+	return join(dir, name)
+}
+
+// list returns the names in a directory. For one that cannot be read, that is nil.
 func (h *host) list(dir string) []string {
 	names, ok := h.listings[dir]
 	if !ok {
@@ -119,10 +142,10 @@ func (h *host) list(dir string) []string {
 	return names
 }
 
-// mayHold is false if dir has been listed, and name was not in it.
+// mayHold is false if dir has been read, and name was not in it.
 func (h *host) mayHold(dir, name string) bool {
-	names, ok := h.listings[dir]
-	return !ok || slices.Contains(names, name)
+	names := h.listings[dir]
+	return names == nil || slices.Contains(names, name)
 }
 
 func readNames(dir string) []string {
@@ -131,7 +154,7 @@ func readNames(dir string) []string {
 		return nil
 	}
 	defer unix.Close(fd)
-	var names []string
+	names := []string{}
 	var buf [8 << 10]byte
 	for {
 		n, err := unix.ReadDirent(fd, buf[:])

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
 // What an installation needs is named here, because its top directory also holds
@@ -15,8 +17,10 @@ var (
 		"lib", "lib64", "libexec", "include", "share/git-core", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem",
 		"codex-resources", "codex-path", "codex-package.json",
 	}
-	goParts   = []string{"VERSION", "go.env", "bin", "pkg", "src", "api", "misc"}
-	javaParts = []string{"conf", "release"}
+	goParts = []string{"VERSION", "go.env", "bin", "pkg", "src", "api", "misc"}
+	// A conda environment keeps its secrets in etc and conda-meta.
+	condaParts = []string{"share", "ssl/openssl.cnf", "compiler_compat", "x86_64-conda-linux-gnu", "aarch64-conda-linux-gnu"}
+	javaParts  = []string{"conf", "release"}
 	// Beside the shims of pyenv, asdf and their kin.
 	managerParts = []string{"libexec", "lib", "bin", "versions", "version", "installs", "plugins", "pyenv.d"}
 	// Beside a wrapper script of pnpm, or of claude's local install.
@@ -48,6 +52,9 @@ func (b *Builder) showInstallation(file string, wholly bool) {
 		b.showParts(prefix, managerParts...)
 	case path.Base(dir) == "bin" && wholly:
 		b.showParts(prefix, prefixParts...)
+		if slices.Contains(b.host.list(prefix), "conda-meta") {
+			b.showParts(prefix, condaParts...)
+		}
 		if name == "go" && b.host.resolve(prefix+"/pkg/tool").isDir() {
 			b.showParts(prefix, goParts...)
 		} else if name == "java" {
@@ -65,6 +72,30 @@ func (b *Builder) showRustup(cargo string) {
 			for _, name := range []string{"update-hashes", "downloads", "tmp"} { // it fails if it cannot make them
 				b.implied = append(b.implied, Entry{Kind: Dir, Path: dir + "/" + name, Why: "expected by rustup"})
 			}
+		}
+	}
+}
+
+// showUserSite shows the packages of pip install --user, if their programs are on
+// PATH. Python looks for them in HOME, so a .pth file there points at them, which
+// leaves the jail free to install its own.
+func (b *Builder) showUserSite() {
+	const why = "what pip has installed for you"
+	if len(b.homes) == 0 {
+		return
+	}
+	base := b.host.resolve(b.homes[0].real + "/.local").real
+	if !slices.Contains(b.searchPath, base+"/bin") {
+		return
+	}
+	for _, python := range b.host.list(base + "/lib") {
+		site := "/lib/" + python + "/site-packages"
+		if !strings.HasPrefix(python, "python3") {
+			continue
+		}
+		if r := b.host.resolve(base + site); r.isDir() && len(r.links) == 0 {
+			b.show(r, why, false)
+			b.Add(Entry{Kind: File, Path: Home + "/.local" + site + "/swarph-jail.pth", Data: []byte(r.real + "\n"), Why: "Python's way to " + why})
 		}
 	}
 }
@@ -94,9 +125,15 @@ func (b *Builder) showParts(dir string, parts ...string) {
 	if inHome && parts[0] != "node_modules" || !b.once(dir+" "+parts[0]) {
 		return
 	}
+	if len(parts) > 4 { // reading the directory takes four system calls
+		b.host.list(dir)
+	}
 	for _, part := range parts {
+		if top, _, _ := strings.Cut(part, "/"); !b.host.mayHold(dir, top) {
+			continue
+		}
 		// A link out of the installation is not followed: it could lead anywhere.
-		if r := b.host.resolve(dir + "/" + part); withinAny(r.real, []string{dir}) && r.real != dir {
+		if r := b.host.resolve(dir + "/" + part); place.Within(r.real, dir) && r.real != dir {
 			b.show(r, why, false)
 		}
 	}

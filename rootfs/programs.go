@@ -31,21 +31,23 @@ func (b *Builder) Toolchains(environ []string) {
 			continue
 		}
 		b.showLinks(r, "on PATH")
-		if b.once("dir " + r.real) {
-			b.searchPath = append(b.searchPath, r.real)
-			if b.mayList(r) {
-				listed = append(listed, r.real)
-			}
+		if !b.once(r.real) {
+			continue
 		}
-	}
-	// A listing answers every look-up in that directory, however long PATH is.
-	for _, dir := range listed {
-		b.host.list(dir)
+		// A listing answers every look-up in that directory, however long PATH is.
+		if b.mayList(r) {
+			if names := b.host.list(r.real); names != nil && len(names) == 0 {
+				continue
+			}
+			listed = append(listed, r.real)
+		}
+		b.searchPath = append(b.searchPath, r.real)
 	}
 	for _, name := range toolchains {
 		b.program(b.lookPath(name), implicit)
 	}
 	b.showRustup(b.lookPath("cargo"))
+	b.showUserSite()
 	for _, dir := range listed {
 		b.showPrograms(dir)
 	}
@@ -63,18 +65,23 @@ func (b *Builder) mayList(r resolved) bool {
 // and nothing that lies beside them. If nothing does, one mount is enough.
 func (b *Builder) showPrograms(dir string) {
 	var programs []string
-	names, links := b.host.list(dir), 0
+	names, harmless := b.host.list(dir), 0
 	for _, name := range names {
-		switch file := join(dir, name); {
-		case name[0] == '.':
-		case b.host.lstat(file).isLink():
-			links++
+		if name[0] == '.' {
+			continue
+		}
+		file := join(dir, name)
+		switch n := b.host.peek(file); {
+		case n.isLink():
+			harmless++
 			b.program(file, implicit)
-		case b.host.lstat(file).isProgram() && b.host.lstat(file).isShared():
+		case name == "__pycache__": // of the programs themselves
+			harmless++
+		case n.isProgram() && n.isShared():
 			programs = append(programs, file)
 		}
 	}
-	if base := path.Base(dir); len(programs)+links == len(names) && len(names) > 0 && (base == "bin" || base == "shims") {
+	if base := path.Base(dir); len(programs)+harmless == len(names) && len(names) > 0 && (base == "bin" || base == "shims") {
 		programs = []string{dir}
 	}
 	for _, program := range programs {
@@ -111,7 +118,7 @@ func (b *Builder) Script(name string) {
 	const why = "the script being run"
 	r := b.host.resolve(name)
 	_, planted := b.plantable(r)
-	if !r.isFile() || planted && !r.isProgram() || slices.ContainsFunc(r.links, func(l link) bool { return withinAny(l.path, []string{"/proc", "/dev"}) }) {
+	if !r.isFile() || planted && !r.isProgram() || r.throughDescriptor() {
 		return
 	}
 	b.show(r, why, !r.isShared())

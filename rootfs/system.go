@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
 var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
@@ -45,9 +47,25 @@ func (b *Builder) addSystem() {
 	b.Add(ownEntries(b.user)...)
 }
 
+const (
+	varTmp  = "/var/tmp"
+	scratch = "empty, and gone after the run"
+)
+
+// varTmpBeside returns the jail's /var/tmp. A link saves a mount, but nothing
+// can be shown inside one, and none can be made in the host's /var.
+func varTmpBeside(lists ...[]Entry) Entry {
+	for _, list := range lists {
+		if slices.ContainsFunc(list, func(e Entry) bool { return e.Path == "/var" || place.Within(e.Path, varTmp) }) {
+			return Entry{Kind: Tmpfs, Path: varTmp, Writable: true, Why: scratch}
+		}
+	}
+	return Entry{Kind: Link, Path: varTmp, Source: "/tmp", Why: scratch}
+}
+
 // ownEntries are the things that every jail has its own of.
 func ownEntries(u User) []Entry {
-	const generated, scratch, device = "generated for this jail", "empty, and gone after the run", "a harmless device"
+	const generated, device = "generated for this jail", "a harmless device"
 	file := func(path, text string) Entry {
 		return Entry{Kind: File, Path: path, Data: []byte(text), Why: generated}
 	}
@@ -60,7 +78,6 @@ func ownEntries(u User) []Entry {
 		{Kind: Proc, Path: "/proc", Writable: true, Why: "a view of the jail's own processes"},
 		{Kind: Tmpfs, Path: "/tmp", Writable: true, Why: scratch},
 		{Kind: Tmpfs, Path: "/dev/shm", Writable: true, Why: scratch},
-		{Kind: Link, Path: "/var/tmp", Source: "/tmp", Why: scratch},
 		{Kind: Tmpfs, Path: Home, Writable: true, Why: "the jail's HOME: " + scratch},
 		{Kind: Devpts, Path: "/dev/pts", Writable: true, Why: "the jail's own terminals"},
 		link("/dev/ptmx", "pts/ptmx"),

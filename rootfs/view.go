@@ -2,14 +2,10 @@ package rootfs
 
 import (
 	"cmp"
-	"path"
-	"slices"
 	"strconv"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
 
@@ -17,6 +13,7 @@ import (
 type View struct {
 	steps   []step
 	builder *Builder
+	top     map[string]Entry // see topmost
 }
 
 // Entries returns the view in the order in which it is built.
@@ -86,88 +83,8 @@ func (s step) mount(byRoot bool) specs.Mount {
 }
 
 func tmpfsMode(path string) string {
-	if path == "/tmp" || path == "/dev/shm" {
+	if path == "/tmp" || path == "/dev/shm" || path == varTmp {
 		return "1777"
 	}
 	return "700"
-}
-
-// Access is what a jail can do with a host path.
-type Access uint8
-
-// The kinds of Access.
-const (
-	Hidden   Access = iota
-	Replaced        // the jail has a thing of its own at that path
-	ReadOnly
-	ReadWrite
-)
-
-func (a Access) String() string { return [...]string{"hidden", "replaced", "read-only", "writable"}[a] }
-
-// A Verdict says what a jail gets of one host path.
-type Verdict struct {
-	Access Access
-	Rule   string
-	// Flag grants a hidden path or makes a read-only one writable, if any does.
-	Flag string
-	// Exists says that the path, or else the directory it would be in, is on the host.
-	Exists bool
-}
-
-// Judge explains the host's absolute path name.
-func (v *View) Judge(name string) Verdict {
-	b := v.builder
-	at := map[string]Entry{"/": {Kind: Tmpfs, Path: "/"}}
-	for _, s := range v.steps {
-		if s.Kind != Dir && (s.Kind != Pin || !s.Writable) {
-			at[s.Path] = s.Entry
-		}
-	}
-	if own := holder(at, path.Clean(name)); own.isOwn() && (own.Kind != Tmpfs || own.Path == path.Clean(name) || place.Within(own.Path, Private)) && own.Path != "/" {
-		return Verdict{Access: Replaced, Rule: own.Path + " is " + own.Why, Exists: true}
-	}
-	r := b.host.resolve(name)
-	grantable, flag := r, "--ro "
-	if !r.exists() {
-		grantable, flag = b.host.resolve(path.Dir(r.real)), "--rw "
-	}
-	verdict := Verdict{Rule: "nothing grants it", Exists: grantable.exists() && grantable.real != "/"}
-	in := holder(at, r.real)
-	linked := !slices.ContainsFunc(r.links, func(l link) bool {
-		e := holder(at, l.path)
-		return e.Kind != Link && e.Kind != Bind && e.Kind != Pin
-	})
-	switch {
-	case linked && (in.Kind == Bind || in.Kind == Device || in.Kind == Pin):
-		verdict.Access, verdict.Rule, flag = ReadOnly, in.Path+" is "+in.Why, "--rw "
-		if in.Writable {
-			verdict.Access = ReadWrite
-		}
-		if in.Writable || in.Kind == Pin {
-			return verdict
-		}
-	case in.isOwn() && in.Kind != Tmpfs:
-		return Verdict{Access: Replaced, Rule: in.Path + " is " + in.Why, Exists: true}
-	case slices.ContainsFunc(v.steps, func(s step) bool { return s.Path != r.real && place.Within(s.Path, r.real) }):
-		verdict.Access, verdict.Rule = Replaced, "it holds only what is granted inside it"
-	}
-	if objection := b.objection(grantable); objection != "" {
-		verdict.Rule += ", and " + grantable.real + " " + objection
-	} else if grantable.exists() {
-		verdict.Flag = flag + hostile.Quote(grantable.real)
-	}
-	return verdict
-}
-
-// isOwn reports whether e is not the host's file at its path. A link may lead
-// to one, unless it is of our making.
-func (e Entry) isOwn() bool {
-	switch e.Kind {
-	case Bind:
-		return e.Source != e.Path
-	case Link:
-		return place.Within(e.Path, "/dev")
-	}
-	return e.Kind != Pin && e.Kind != Device
 }

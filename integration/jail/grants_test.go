@@ -52,7 +52,8 @@ func TestAHiddenArgumentGetsAWarning(t *testing.T) {
 	op.Jail("run", "true", input).Want(0, "warning", "--ro "+input)
 	op.Jail("run", "true", "../input.txt").Want(0, "--ro "+input)
 	op.Jail("run", "true", "--output="+out+"/result.json").Want(0, "--rw "+out)
-	op.Jail("run", "true", "/tmp/swarph-jail-result.json").Want(0, "does not see the host's /tmp/swarph-jail-result.json")
+	op.Jail("run", "true", "/tmp/swarph-jail-result.json").Want(0, "does not see the host's /tmp/swarph-jail-result.json",
+		"--rw /tmp/swarph-jail-result.json, once it exists") // never all of /tmp
 	op.Jail("run", "--rw", out, "true", out+"/result.json", op.Path("new"), "/usr/bin/env", "/dev/null", "/dev/stdout", "/etc/passwd", "/tmp", "/", "/review", "/review the/change", "/proc/self/status").Exactly("")
 }
 
@@ -93,6 +94,21 @@ func TestTheScriptThatLaunchesAJailIsProtected(t *testing.T) {
 	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		op.Write("ci/nightly.sh", "#!/bin/sh\ncd ci\nout=$(timeout 600 swarph-jail run --workspace .. sh -c 'echo x >>ci/nightly.sh' 2>&1)\necho \"$out\"\n")
 		op.Sh("ci/nightly.sh").Want(0, "Read-only file system")
+	})
+}
+
+// Such a name means another file to us than to the shell that was given it.
+func TestALauncherReadFromADescriptorProtectsNothing(t *testing.T) {
+	op := rig.User(t)
+	op.Write("notes", "")
+	op.Sh(`echo 'swarph-jail run sh -c "echo x >notes" <notes; true' | sh /dev/stdin`).Exactly("")
+}
+
+func TestAWorkspaceWithAnOddName(t *testing.T) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
+		dir := op.Mkdir("a b,c:d\n\x1b[1m\xff\"\\")
+		op.Jail("run", "--workspace", dir, "sh", "-c", "touch new; pwd").Exactly(dir + "\n")
+		op.Jail("run", "--workspace", dir, "--dry-run", "true").Want(0, `d\n\x1b[1m\xff`).Without("\x1b")
 	})
 }
 

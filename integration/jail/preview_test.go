@@ -51,6 +51,8 @@ func TestDoctor(t *testing.T) {
 		op.Jail("doctor").Want(0, "seccomp", "namespaces", "claude", "codex login").Without("FAIL", secret, "own-access-token")
 		op.Jail("doctor", "--json").Want(0, `"ok": true`)
 		op.Sh("cd && swarph-jail doctor").Want(0)
+		op.Write("~/.config/swarph/jail.yaml", "defaults: {ro: ~/gone}")
+		op.Jail("doctor").Want(1, "FAIL", "gone: no such file") // as the first run would
 		op.Jail("doctor", "--apparmor").Want(0, `"`+rig.Binary()+`"`, "userns,")
 	})
 }

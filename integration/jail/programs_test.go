@@ -101,3 +101,47 @@ func TestAVirtualEnvironmentFindsItsPython(t *testing.T) {
 	op.AddPath(".venv/bin")
 	op.Jail("run", "sh", "-c", "python3 -c 'cat "+library+"'").Exactly("library\n")
 }
+
+func TestPipsUserPackages(t *testing.T) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
+		op.Need("python3")
+		site := strings.TrimSpace(op.Sh("python3 -c 'import site; print(site.getusersitepackages())'").Want(0).Stdout)
+		op.Write(site+"/tool.py", "answer = 42\n")
+		op.Write("~/.local/bin/tool", "#!/usr/bin/env python3\nimport os, site, tool\nprint(tool.answer, os.access(site.getusersitepackages(), os.W_OK))\n")
+		op.AddPath("~/.local/bin")
+		op.Jail("run", "sh", "-c", "tool").Exactly("42 True\n")
+		steal(op, "cat "+op.Write("~/.local/share/keyrings/login", secret))
+	})
+}
+
+func TestACondaEnvironment(t *testing.T) {
+	op := rig.User(t)
+	const prefix = "~/miniforge/envs/work"
+	copyProgram(op, "/bin/sh", prefix+"/bin/python3")
+	op.AddPath(prefix + "/bin")
+	data := op.Write(prefix+"/share/proj/data", "a package's data\n")
+	steal(op, "cat "+op.Write(prefix+"/etc/conda/activate.d/keys.sh", secret))
+	op.Jail("run", "cat", data).Want(1) // any other prefix may keep keyrings there
+	state := op.Write(prefix+"/conda-meta/state", secret)
+	op.Jail("run", "cat", data).Exactly("a package's data\n")
+	steal(op, "cat "+state)
+}
+
+func TestAToolchainInADirectoryThatCannotBeListed(t *testing.T) {
+	op := rig.User(t)
+	git := op.Write("~/tools/git", "#!/bin/sh\necho ours\n")
+	op.AddPath("~/tools")
+	op.Sh("chmod 311 ~/tools; swarph-jail run sh -c git; chmod 755 " + filepath.Dir(git)).Exactly("ours\n")
+}
+
+func TestAProgramUnderVarTmp(t *testing.T) {
+	op := rig.User(t)
+	dir, err := os.MkdirTemp("/var/tmp", "swarph-jail") //nolint:usetesting // the place is the point
+	rig.Check(t, err)
+	t.Cleanup(func() { rig.Check(t, os.RemoveAll(dir)) })
+	op.Own(dir)
+	tool := op.Write(dir+"/bin/tool", "#!/bin/sh\ntouch /var/tmp/scratch && echo works\n")
+	op.Jail("run", tool).Exactly("works\n")
+	op.Jail("run", "--workspace", dir, "bin/tool").Exactly("works\n")
+	op.Jail("run", "--ro", "/var", "ls", "-A", "/var/tmp").Exactly("")
+}

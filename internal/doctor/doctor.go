@@ -71,7 +71,7 @@ func launch(cfg run.Config, args []string) (Observation, error) {
 	if err != nil {
 		return inside, err
 	}
-	cfg = run.Config{Command: append([]string{self}, args...), Limits: cfg.Limits, Timeout: time.Minute}
+	cfg = run.Config{Command: append([]string{self}, args...), Grants: cfg.Grants, Limits: cfg.Limits, Timeout: time.Minute}
 	// The current directory's file system is tried too, if it can be a workspace.
 	if _, err := run.NewPreview(cfg); err != nil {
 		cfg.NoWorkspace = true

@@ -110,18 +110,32 @@ func (d *draft) warnOfHiddenPaths(view *rootfs.View) {
 		if !filepath.IsAbs(path) || len(path) > maxPath || strings.Contains(path, "\n") {
 			continue
 		}
-		v := view.Judge(path)
-		// Words after a path that is not there are a prompt or a shell command.
-		if _, err := os.Lstat(path); v.Access != rootfs.Hidden || !v.Exists || err != nil && strings.Contains(path, " ") {
+		access, rule := view.Judge(path)
+		if access != rootfs.Hidden || !looksLikeFile(path) {
 			continue
 		}
 		fix := "use a path in the workspace"
-		if v.Flag != "" {
-			fix = "pass " + v.Flag
+		if flag, err := view.FlagFor(path); err != nil {
+			rule += ", and " + err.Error()
+		} else if strings.HasPrefix(flag, "--ro") {
+			fix = "pass " + flag + ", or --rw if the command writes it"
+		} else if flag != "" {
+			fix = "pass " + flag
 		}
-		d.warn(hint.With(fmt.Errorf("the jail does not see the host's %s: %s", arg, v.Rule), fix))
+		d.warn(hint.With(fmt.Errorf("the jail does not see the host's %s: %s", arg, rule), fix))
 		if warned++; warned == maxWarnings {
 			return
 		}
 	}
+}
+
+// looksLikeFile tells an input, or an output yet to be written, from a prompt, a
+// shell command or a slash command such as /review.
+func looksLikeFile(path string) bool {
+	if _, err := os.Lstat(path); err == nil {
+		return true
+	}
+	dir := filepath.Dir(path)
+	_, err := os.Stat(dir)
+	return err == nil && dir != "/" && !strings.Contains(filepath.Base(path), " ")
 }

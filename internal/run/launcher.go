@@ -38,7 +38,10 @@ func findScript(proc, name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	cwd, _ := os.Readlink(proc + "/cwd") // another user's process shows none
+	cwd, err := os.Readlink(proc + "/cwd")
+	if err != nil { // another user's process, as with sudo or --user: it is likely where we are
+		cwd, _ = os.Getwd()
+	}
 	if unix.Access(cwd+"/"+name, unix.F_OK) != nil {
 		// It has changed directory, but a shell keeps its script open.
 		fds, _ := filepath.Glob(proc + "/fd/*")

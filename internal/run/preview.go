@@ -68,7 +68,7 @@ type Answer struct {
 	Flag string
 }
 
-// Why explains subject, which is a path, a host or URL, or a variable's name.
+// Why explains subject, which is a path, a host, URL or local port, or a variable's name.
 func (p *Preview) Why(subject string) (Answer, error) {
 	d := p.draft
 	_, notAFile := os.Lstat(subject)
@@ -78,22 +78,42 @@ func (p *Preview) Why(subject string) (Answer, error) {
 	case strings.Contains(subject, "://"):
 		return d.judgeHost(subject)
 	case strings.Contains(subject, "/") || subject[0] == '.' || subject[0] == '~' || notAFile == nil:
-		cwd, err := os.Getwd()
-		v := p.view.Judge(d.absolute(cwd, subject))
-		return Answer{Granted: v.Access >= rootfs.ReadOnly, Verdict: v.Access.String(), Rule: v.Rule, Flag: v.Flag}, err
+		return p.judgePath(subject)
+	case strings.Trim(subject, "0123456789") == "":
+		return d.judgeHost("localhost:" + subject)
 	case !strings.ContainsAny(subject, ".:-") && (strings.Contains(subject, "_") || subject == strings.ToUpper(subject)):
 		return d.judgeVariable(subject), nil
 	}
 	return d.judgeHost(subject)
 }
 
-func (d *draft) judgeVariable(name string) Answer {
-	v := d.allowed.Judge(name)
-	switch inside := d.getenv(name); {
-	case inside != "" && !v.Passes:
-		return Answer{Verdict: "replaced", Rule: "swarph-jail sets its own"}
-	case v.Passes:
-		return Answer{Granted: true, Verdict: "passed", Rule: v.Rule}
+func (p *Preview) judgePath(name string) (Answer, error) {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return Answer{}, err
 	}
-	return Answer{Verdict: "withheld", Rule: v.Rule, Flag: "--env " + name}
+	name = p.draft.absolute(cwd, name)
+	access, rule := p.view.Judge(name)
+	flag, objection := p.view.FlagFor(name)
+	if objection != nil {
+		rule += ", and " + objection.Error()
+	}
+	return Answer{Verdict: access.String(), Rule: rule, Flag: flag}, nil
+}
+
+func (d *draft) judgeVariable(name string) Answer {
+	v, inside := d.allowed.Judge(name), d.getenv(name)
+	switch {
+	case inside != "" && !slices.Contains(d.allowed.Apply(d.operator.Environ), name+"="+inside):
+		return Answer{Verdict: "replaced", Rule: "swarph-jail sets its own"}
+	case v.Passes && inside == "":
+		return Answer{Verdict: "passed", Rule: v.Rule + ", but it has no value now"}
+	case v.Passes:
+		return Answer{Verdict: "passed", Rule: v.Rule}
+	}
+	answer := Answer{Verdict: "withheld", Rule: v.Rule}
+	if named, err := creds.ParseEnv([]string{name}); err == nil && named.Judge(name).Passes {
+		answer.Flag = "--env " + name
+	}
+	return answer
 }
