@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,9 +15,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/egress"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
 
 const (
@@ -64,7 +68,7 @@ func (c *Config) applySettings(data []byte, profile string) error {
 	var document, extra yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return hint.With(errors.New(strings.TrimPrefix(err.Error(), "yaml: ")), "indent with spaces, and quote a value that starts with * or holds a colon and a space")
+		return hint.With(errors.New(strings.TrimPrefix(err.Error(), "yaml: ")), "indent with plain spaces, and quote a value that starts with * or holds a colon and a space")
 	}
 	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
 		return hint.With(errors.New("there is more than one document"), "remove the --- line between them")
@@ -91,7 +95,7 @@ func (c *Config) applySettings(data []byte, profile string) error {
 		return err
 	}
 	if profiles[profile] == nil {
-		return hint.With(fmt.Errorf("there is no profile %q", profile), "add it under profiles, which now holds: "+strings.Join(slices.Sorted(maps.Keys(profiles)), ", "))
+		return hint.With(fmt.Errorf("there is no profile %q", profile), "add it under profiles, which now holds: "+cmp.Or(strings.Join(slices.Sorted(maps.Keys(profiles)), ", "), "none"))
 	}
 	return c.applyStored(profiles[profile])
 }
@@ -121,7 +125,7 @@ func (c *Config) Apply(settings *yaml.Node) error {
 			return hint.With(fmt.Errorf("line %d: unknown key %q", key.Line, key.Value), "keys are the flags of `swarph-jail run --help`, without their dashes")
 		}
 		values := []*yaml.Node{value}
-		if _, ok := f.Value.(repeated); ok && (value.Kind == yaml.SequenceNode || value.Tag == "!!null" && value.Value == "") {
+		if _, ok := f.Value.(repeated); ok && (value.Kind == yaml.SequenceNode || value.Tag == "!!null") {
 			values = value.Content
 		}
 		for _, v := range values {
@@ -137,14 +141,42 @@ func setFlag(f *flag.Flag, value *yaml.Node) error {
 	if value.Kind != yaml.ScalarNode {
 		return errors.New("want a single value")
 	}
+	if value.Tag == "!!null" { // null and ~ are no names
+		return f.Value.Set("")
+	}
 	if _, ok := f.Value.(interface{ IsBoolFlag() bool }); !ok {
-		return f.Value.Set(value.Value)
+		return cmp.Or(f.Value.Set(value.Value), checkValue(f.Name, value.Value))
 	}
 	var on bool // decoding knows yes, no, on and off
 	if value.Decode(&on) != nil {
 		return f.Value.Set(value.Value)
 	}
 	return f.Value.Set(fmt.Sprint(on))
+}
+
+// checkValue refuses now, while its line is known, what a run would refuse later.
+func checkValue(flag, value string) (err error) {
+	switch flag {
+	case "provider":
+		_, err = creds.Find(value)
+	case "creds":
+		if !slices.Contains([]string{"lease", "broker", "none"}, value) {
+			err = errors.New("want lease, broker or none")
+		}
+	case "env":
+		_, err = creds.ParseEnv([]string{value})
+	case "net":
+		_, err = egress.ParseMode(value)
+	case "allow-host":
+		_, err = egress.ParseGrant(value)
+	case "allow-port":
+		_, err = egress.ParsePort(value)
+	case "name":
+		err = liveness.CheckName(value)
+	case "claim":
+		_, err = liveness.ParseClaim(value)
+	}
+	return err
 }
 
 // eachKey visits a mapping's entries. Nothing at all counts as an empty mapping.

@@ -41,18 +41,22 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 
 func TestMistakesInSettingsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"net: none":                             `line 1: unknown key "net"`,
-		"defaults:\n  nett: none":               `line 2: unknown key "nett"`,
-		"defaults:\n  net: [none, host]":        "line 2: net: want a single value",
-		"defaults:\n  net:":                     "line 2: net: it is empty",
-		"defaults:\n  keep: maybe":              "line 2: keep:",
-		"defaults:\n  ro: a\n  ro: b":           `line 3: "ro" is already set on line 2`,
-		"defaults:\n  user: ana":                "line 2: user cannot be set here",
-		"defaults:\n\tnet: none":                "line 2",
-		"profiles:\n  a:\n    memory: lots":     "line 3: memory:",
-		"profiles: [a]":                         "line 1: want keys with values",
-		"version: 2":                            `line 1: version "2"`,
-		"defaults:\n---\ndefaults: {net: none}": "more than one document",
+		"net: none":                                  `line 1: unknown key "net"`,
+		"defaults:\n  nett: none":                    `line 2: unknown key "nett"`,
+		"defaults:\n  net: [none, host]":             "line 2: net: want a single value",
+		"defaults:\n  net:":                          "line 2: net: it is empty",
+		"defaults:\n  keep: maybe":                   "line 2: keep:",
+		"defaults:\n  ro: a\n  ro: b":                `line 3: "ro" is already set on line 2`,
+		"defaults:\n  user: ana":                     "line 2: user cannot be set here",
+		"defaults:\n\tnet: none":                     "line 2",
+		"profiles:\n  a:\n    memory: lots":          "line 3: memory:",
+		"profiles:\n  a:\n    net: nnoe":             "line 3: net:",
+		"profiles:\n  a:\n    creds: brokr":          "line 3: creds:",
+		"defaults:\n  allow-port:\n  - 80\n  - http": "line 4: allow-port:",
+		"defaults:\n  cache: null":                   "line 2: cache: it is empty",
+		"profiles: [a]":                              "line 1: want keys with values",
+		"version: 2":                                 `line 1: version "2"`,
+		"defaults:\n---\ndefaults: {net: none}":      "more than one document",
 	} {
 		if err := new(Config).applySettings([]byte(text), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
