@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -64,11 +65,12 @@ func startError(name string, err error) error {
 	}
 }
 
-// NotifySignals returns the signals that this process gets, for Wait to forward.
-// Those that our launcher ignored stay ignored, as they do in the jail.
+// NotifySignals returns the signals that this process gets from now on, for Wait
+// to forward. HUP and INT stay ignored if our launcher ignored them.
 func NotifySignals() chan os.Signal {
 	signals := make(chan os.Signal, 32)
-	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
+	// Without SIGPIPE here, a closed reader would kill us before we had cleaned up.
+	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGPIPE, unix.SIGUSR1, unix.SIGUSR2} {
 		if !signal.Ignored(sig) {
 			signal.Notify(signals, sig)
 		}
@@ -78,8 +80,8 @@ func NotifySignals() chan os.Signal {
 
 // Wait forwards signals until the command ends, and returns its exit status, or
 // 128 plus the signal that killed it. When a first command has ended, so has
-// every process that it started. An error means that output was lost.
-func (c *Command) Wait(signals chan os.Signal) (int, error) {
+// every process that it started. Flush must follow.
+func (c *Command) Wait(signals chan os.Signal) int {
 	stopped, exited := make(chan struct{}), make(chan unix.WaitStatus)
 	go c.listen(stopped, exited)
 	if c.stdio.terminal != nil {
@@ -91,15 +93,44 @@ func (c *Command) Wait(signals chan os.Signal) (int, error) {
 			c.forward(sig.(unix.Signal))
 		case <-stopped:
 			// A command that stops unasked must not freeze its supervisor.
-			if t := c.stdio.terminal; t != nil && t.suspendTyped.Swap(false) {
+			if t := c.stdio.terminal; t != nil && t.suspendAsked() {
 				c.suspend(0)
 			}
 		case status := <-exited:
-			err := c.stdio.finish()
 			if status.Signaled() {
-				return 128 + int(status.Signal()), err
+				return 128 + int(status.Signal())
 			}
-			return status.ExitStatus(), err
+			return status.ExitStatus()
+		}
+	}
+}
+
+// Flush delivers the rest of the command's output, and gives our streams back.
+// An error means that output was lost. A reader may never come, so a signal that
+// asks us to end cuts it short.
+func (c *Command) Flush(signals chan os.Signal) error {
+	if len(c.stdio.outputs) == 0 {
+		return c.stdio.finish()
+	}
+	done := make(chan error, 1)
+	go func() { done <- c.stdio.finish() }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case sig := <-signals:
+			if sig != unix.SIGTERM && sig != unix.SIGINT && sig != unix.SIGHUP {
+				continue
+			}
+			select {
+			case err := <-done:
+				return err
+			case <-time.After(time.Second):
+			}
+			if t := c.stdio.terminal; t != nil {
+				t.release()
+			}
+			return errors.New("the command's last output was lost: nothing reads it")
 		}
 	}
 }
@@ -116,6 +147,9 @@ func (c *Command) listen(stopped chan<- struct{}, exited chan<- unix.WaitStatus)
 			exited <- unix.WaitStatus(unix.SIGKILL)
 			return
 		case m.kind == kindExited:
+			if c.jail != nil {
+				c.jail.emptied = true
+			}
 			exited <- unix.WaitStatus(m.int())
 			return
 		case m.kind == kindStopped:
@@ -128,6 +162,7 @@ func (c *Command) forward(sig unix.Signal) {
 	switch sig {
 	case unix.SIGWINCH, unix.SIGCONT:
 		c.stdio.terminal.refresh()
+	case unix.SIGPIPE: // a write of ours has failed, and says so
 	case unix.SIGTSTP:
 		c.signal(sig, true)
 		c.suspend(os.Getpid())

@@ -53,7 +53,7 @@ func prctl(option int, value uintptr) error { return unix.Prctl(option, value, 0
 
 // shieldFromSignals takes away the runtime's handlers, which would let
 // `kill 1` in the jail end it: the kernel drops any signal that a PID 1 has no
-// handler for. What the launcher ignored stays ignored, for the command to inherit.
+// handler for. HUP and INT stay ignored if they were, for the command to inherit.
 func shieldFromSignals() {
 	const firstRealtime = 32
 	for sig := unix.Signal(1); sig < firstRealtime; sig++ {

@@ -68,7 +68,7 @@ func (h host) explain(err error) error {
 	case h.tooOld():
 		return because("Linux "+h.release+" lacks mount_setattr, which came with 5.12", "use Linux 5.12 or later")
 	case op == mounts.OpIDMap:
-		return explainByRoot(fmt.Errorf("a jail launched by root needs id-mapped mounts, which this file system lacks (%w)", err))
+		return explainByRoot(fmt.Errorf("a jail launched by root needs id-mapped mounts, which this file system, or one mounted inside it, lacks (%w)", err))
 	case op == mounts.OpOpen && !errors.Is(err, unix.ENOSYS):
 		return hint.With(err, "check that the path exists, that you can reach it, and that nothing is changing it")
 	case errors.Is(err, unix.EDQUOT):

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -196,11 +197,11 @@ func (p *pid1) accept(fd int) {
 	}
 	defer l.Close()
 	for {
-		c, err := l.(*net.UnixListener).AcceptUnix()
-		if err != nil {
-			return
+		if c, err := l.(*net.UnixListener).AcceptUnix(); err == nil {
+			go p.serve(conn{c}, false)
+		} else {
+			time.Sleep(time.Second) // out of descriptors or memory, for now
 		}
-		go p.serve(conn{c}, false)
 	}
 }
 

@@ -28,6 +28,8 @@ type Jail struct {
 
 	life   sync.Mutex // keeps Kill from a pid that has been reaped
 	reaped bool
+	// emptied says that PID 1 has reported that it is the last, and is exiting.
+	emptied bool
 }
 
 // PID returns the host's pid of the jail's PID 1. It is not reused before End.
@@ -103,9 +105,12 @@ func (j *Jail) Kill() {
 	}
 }
 
-// Close ends the jail, and releases its leases and listeners.
+// Close ends the jail, and releases its leases and listeners. After a command's
+// normal end it does not wait while the kernel takes the namespaces down.
 func (j *Jail) Close() {
-	j.End()
+	if !j.emptied {
+		j.End()
+	}
 	for _, c := range []conn{j.control, j.command} {
 		if c.UnixConn != nil {
 			c.Close()

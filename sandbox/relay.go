@@ -54,7 +54,9 @@ func (o *output) write(data []byte) bool {
 	if err == nil || o.lossy {
 		return true
 	}
-	o.err = fmt.Errorf("the command's output was lost: %w", err)
+	if !errors.Is(err, unix.EPIPE) { // for that, the command gets its own SIGPIPE
+		o.err = fmt.Errorf("the command's output was lost: %w", err)
+	}
 	o.from.Close() // so that its next write fails
 	return false
 }

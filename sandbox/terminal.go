@@ -26,8 +26,8 @@ type terminal struct {
 	keys        *os.File // nil unless our input is the terminal
 	interactive bool
 
-	// suspendTyped says that the operator has pressed Ctrl-Z.
-	suspendTyped atomic.Bool
+	// suspendTyped is when the operator last pressed Ctrl-Z, if they have.
+	suspendTyped atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	saved    *term.State // while it is raw
@@ -114,13 +114,26 @@ func (t *terminal) relayKeys() {
 			return
 		case n == 0: // Ctrl-D on a terminal that is not raw
 			n = copy(buf, t.chars[unix.VEOF:unix.VEOF+1])
-		case bytes.IndexByte(buf[:n], t.chars[unix.VSUSP]) >= 0:
-			t.suspendTyped.Store(true)
+		}
+		if t.holdsSuspend(buf[:n]) {
+			t.suspendTyped.Store(new(time.Now()))
 		}
 		if _, err := t.master.Write(buf[:n]); err != nil {
 			return
 		}
 	}
+}
+
+// suspendAsked reports, once, whether the operator has just pressed Ctrl-Z.
+func (t *terminal) suspendAsked() bool {
+	typed := t.suspendTyped.Swap(nil)
+	return typed != nil && time.Since(*typed) < 10*time.Second
+}
+
+// holdsSuspend also knows how Ctrl-Z is sent to a program that has asked for the
+// kitty keyboard protocol or for xterm's modifyOtherKeys, as the agents' CLIs do.
+func (t *terminal) holdsSuspend(keys []byte) bool {
+	return bytes.IndexByte(keys, t.chars[unix.VSUSP]) >= 0 || bytes.Contains(keys, []byte("\x1b[122;")) || bytes.Contains(keys, []byte("\x1b[27;5;122~"))
 }
 
 // awaitKeys waits for input that is ours to read. Reading in the background

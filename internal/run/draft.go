@@ -88,11 +88,12 @@ func newDraft(ctx context.Context, cfg *Config, walls sandbox.Walls, dry bool) (
 	}
 	d.env = d.allowed.Apply(d.operator.Environ)
 	d.setenv("PATH", cmp.Or(d.getenv("PATH"), searchPath()))
-	d.setenv("HOME", rootfs.Home)
-	d.setenv("USER", user.Name)
-	d.setenv("LOGNAME", user.Name)
-	d.setenv("PWD", d.dir)
-	d.setenv(idVariable, d.id)
+	for _, own := range [...][2]string{{"HOME", rootfs.Home}, {"USER", user.Name}, {"LOGNAME", user.Name}, {"PWD", d.dir}, {idVariable, d.id}} {
+		if slices.ContainsFunc(cfg.Env, func(given string) bool { return given == own[0] || strings.HasPrefix(given, own[0]+"=") }) {
+			return nil, hint.With(fmt.Errorf("--env cannot change %s, which the jail has its own of", own[0]), "set it in the command instead: env "+own[0]+"=VALUE COMMAND")
+		}
+		d.setenv(own[0], own[1])
+	}
 	d.addPrograms(cmp.Or(cwd, "/"))
 	return d, nil
 }

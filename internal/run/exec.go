@@ -3,7 +3,6 @@ package run
 import (
 	"fmt"
 	"os"
-	"os/signal"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
@@ -31,10 +30,9 @@ func Exec(run string, command []string) (int, error) {
 		env = append(env, "TERM="+term)
 	}
 	signals := sandbox.NotifySignals()
-	defer signal.Stop(signals)
 	cmd, err := sandbox.Exec(runs.Path(rec.ID, liveness.Socket), command, env, sandbox.OwnStreams())
 	if err != nil {
 		return startFailure(err)
 	}
-	return outcome(cmd.Wait(signals))
+	return flush(cmd, cmd.Wait(signals), signals)
 }

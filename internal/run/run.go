@@ -6,7 +6,7 @@
 //
 // Each concern of a run (its record, its login, its network) is a part in a file
 // of its own, which composes a package that knows nothing of the others. A
-// process may have one Run going at a time, since a run takes its signals.
+// run takes the process's signals for good, so the process should end soon after.
 package run
 
 import (
@@ -14,9 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -79,7 +77,6 @@ func Run(cfg Config) (int, error) {
 		defer s.jail.Close()
 	}
 	s.finish(&result)
-	signal.Stop(s.signals)
 	return result.Status, err
 }
 
@@ -136,17 +133,8 @@ func (i interruption) Error() string { return unix.Signal(i).String() }
 func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	watched, planned := make(chan struct{}), make(chan error, 1)
+	planned := make(chan error, 1)
 	go func() {
-		s.signals = sandbox.NotifySignals()
-		go func() {
-			defer close(watched)
-			select {
-			case sig := <-s.signals:
-				cancel(interruption(sig.(unix.Signal)))
-			case <-ctx.Done():
-			}
-		}()
 		var err error
 		plan, err = s.plan(ctx)
 		planned <- err
@@ -155,6 +143,16 @@ func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 	if s.jail = jail; err != nil {
 		cancel(nil)
 	}
+	s.signals = sandbox.NotifySignals()
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		select {
+		case sig := <-s.signals:
+			cancel(interruption(sig.(unix.Signal)))
+		case <-ctx.Done():
+		}
+	}()
 	if planErr := <-planned; err == nil {
 		err = planErr
 	}
@@ -211,19 +209,19 @@ func (s *supervisor) build(plan sandbox.Plan) error {
 }
 
 func (s *supervisor) wait(cmd *sandbox.Command) (int, error) {
-	var timedOut atomic.Bool
-	if limit := s.cfg.Timeout; limit > 0 {
-		defer time.AfterFunc(limit, func() {
-			timedOut.Store(true)
-			time.AfterFunc(killAfter, s.jail.Kill)
-			_ = s.jail.Terminate() // KILL follows whatever happens
-		}).Stop()
+	if s.cfg.Timeout == 0 {
+		return flush(cmd, cmd.Wait(s.signals), s.signals)
 	}
-	status, err := outcome(cmd.Wait(s.signals))
-	if timedOut.Load() {
-		return StatusTimedOut, hint.With(fmt.Errorf("timed out after %s", s.cfg.Timeout), "raise --timeout if the work needs longer")
+	timer := time.AfterFunc(s.cfg.Timeout, func() {
+		time.AfterFunc(killAfter, s.jail.Kill)
+		_ = s.jail.Terminate() // KILL follows whatever happens
+	})
+	status := cmd.Wait(s.signals)
+	if timer.Stop() {
+		return flush(cmd, status, s.signals)
 	}
-	return status, err
+	timedOut := hint.With(fmt.Errorf("timed out after %s", s.cfg.Timeout), "raise --timeout if the work needs longer")
+	return StatusTimedOut, errors.Join(timedOut, cmd.Flush(s.signals))
 }
 
 func (s *supervisor) finish(result *Result) {
@@ -235,8 +233,9 @@ func (s *supervisor) finish(result *Result) {
 	}
 }
 
-// outcome keeps a command whose output was lost from passing for a success.
-func outcome(status int, err error) (int, error) {
+// flush keeps a command whose output was lost from passing for a success.
+func flush(cmd *sandbox.Command, status int, signals chan os.Signal) (int, error) {
+	err := cmd.Flush(signals)
 	if err != nil && status == 0 {
 		status = StatusRefused
 	}
