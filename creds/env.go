@@ -37,7 +37,7 @@ type Env struct {
 }
 
 // ParseEnv adds the values of --env to the allow-list. Each is NAME=VALUE, a
-// NAME to pass on, or a glob for names to pass on.
+// NAME to pass on, or a glob for names to pass on. For a name, the last one wins.
 func ParseEnv(specs []string) (Env, error) {
 	var e Env
 	for _, spec := range specs {
@@ -57,6 +57,7 @@ func ParseEnv(specs []string) (Env, error) {
 			e.set = slices.Insert(e.set, 0, spec)
 		default:
 			e.names = append(e.names, name)
+			e.set = slices.DeleteFunc(e.set, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 		}
 		if err != nil { // the value may be a secret, so it is left out
 			return Env{}, hint.With(fmt.Errorf("--env %q %w", name, err), "write --env NAME, --env NAME=VALUE or --env 'PREFIX_*'")

@@ -89,3 +89,11 @@ func TestSecretsCoverRedirectedAndDefaultLogins(t *testing.T) {
 		t.Errorf("a relative path is among %v", got)
 	}
 }
+
+func TestTheLastWordOnANameWins(t *testing.T) {
+	env, err := ParseEnv([]string{"A=set", "A", "B", "B=set", "C=set", "C*"})
+	got := env.Apply([]string{"A=host", "B=host", "C=host"})
+	if err != nil || !slices.Equal(got, []string{"A=host", "B=set", "C=set"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
