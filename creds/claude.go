@@ -30,13 +30,15 @@ var claude = Provider{
 	},
 	SignIn: "run `claude auth login`",
 	// /usage needs the token, so it waits for a refresh. `auth status` and `doctor`
-	// can start one and exit, which loses the login.
+	// can start one and exit, which loses the login, and so can /usage when it finds
+	// its answer cached among the settings.
 	Refresh: &Refresh{
-		Args:       []string{"--setting-sources=", "--strict-mcp-config", "--tools=", "--no-session-persistence", "-p", "/usage"},
-		Env:        []string{"DISABLE_AUTOUPDATER=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false"},
-		Endpoint:   "https://platform.claude.com/v1/oauth/token",
-		Erases:     true,
-		CAVariable: "NODE_EXTRA_CA_CERTS",
+		Args:             []string{"--setting-sources=", "--strict-mcp-config", "--tools=", "--no-session-persistence", "-p", "/usage"},
+		Env:              []string{"DISABLE_AUTOUPDATER=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false"},
+		SettingsVariable: "CLAUDE_CONFIG_DIR",
+		Endpoint:         "https://platform.claude.com/v1/oauth/token",
+		Erases:           true,
+		CAVariable:       "NODE_EXTRA_CA_CERTS",
 	},
 	parse:     parseClaude,
 	standIn:   claudeStandIn,

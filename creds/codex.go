@@ -28,7 +28,7 @@ var codex = Provider{
 	variables: []string{"CODEX_SQLITE_HOME", "CODEX_*_URL", "CODEX_*_URL_OVERRIDE"},
 	SignIn:    "run `codex login`; to move a login out of a keyring, first set cli_auth_credentials_store = \"file\" in codex's config.toml",
 	Refresh: &Refresh{
-		Args:       []string{"debug", "models"},
+		Args:       []string{"-c", "model_provider=openai", "debug", "models"}, // another provider needs no token
 		Endpoint:   "https://auth.openai.com/oauth/token",
 		KeepsLinks: true,
 		CAVariable: "CODEX_CA_CERTIFICATE",

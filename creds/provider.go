@@ -73,6 +73,9 @@ type Provider struct {
 // minutes left, waits for the answer however slow, and calls no model.
 type Refresh struct {
 	Args, Env []string
+	// SettingsVariable, if set, moves all of the CLI's files but the login. The
+	// refresh points it at an empty directory.
+	SettingsVariable string
 	// Endpoint is where the CLI sends its refresh token.
 	Endpoint string
 	// Erases says that the CLI erases a login whose refresh is rejected. Other CLIs

@@ -34,7 +34,7 @@ type note struct {
 // program from there again. The path must have no link in it. When the note
 // exists, this costs one system call.
 func Expose(state, path string) error {
-	if Exposed(state, path) {
+	if place.Within(path, state) || Exposed(state, path) { // the state folder needs no note
 		return nil
 	}
 	data, err := json.Marshal(note{Format: recordFormat, Path: []byte(path)})
@@ -132,7 +132,7 @@ func (e exposure) checkTree(dir string) error {
 func (e exposure) refuse(path, exposed string) error {
 	fix := "keep the CLI and its login outside every workspace and --rw path"
 	if file := e[exposed].file; file != "" {
-		fix += "; or, once you trust what is there, run: rm " + hostile.Quote(file)
+		fix += "; or, once you trust what is there and no run grants it, run: rm " + hostile.Quote(file)
 	}
 	return hint.With(fmt.Errorf("%s cannot be trusted outside a jail, since a jail could write %s", path, exposed), fix)
 }

@@ -14,8 +14,7 @@ import (
 const (
 	// patience is how long a launch waits for a refresh when the old token works.
 	patience = 10 * time.Second
-	// watchAfter spares a short run the watch, whose closing takes the kernel
-	// longer than a whole launch.
+	// watchAfter keeps the watch out of the way of the launch.
 	watchAfter = 200 * time.Millisecond
 )
 
@@ -82,14 +81,19 @@ func (f *Follower) Close() {
 	close(f.closed)
 	f.mu.Unlock()
 	f.busy.Wait()
+	select {
+	case o := <-f.pending: // it outlasted the command, and its fault is still news
+		f.accept(o)
+	default:
+	}
 }
 
 func (f *Follower) follow(changed func(creds.Login)) {
-	w := newWatch()
-	defer w.close()
+	changes := make(chan struct{}, 1)
+	go watch(f.source.path(), changes, f.closed)
 	lent := f.login.Lease
 	for judged := false; ; {
-		pause := w.arm(f.source.path(), f.source.realPath())
+		pause := recheck
 		login, err := f.source.Check()
 		if err == nil {
 			if !login.Expiry.Equal(f.login.Expiry) {
@@ -120,7 +124,7 @@ func (f *Follower) follow(changed func(creds.Login)) {
 			return
 		case o := <-f.pending:
 			f.accept(o)
-		case <-w.events:
+		case <-changes:
 			judged = false
 		case <-time.After(pause):
 			judged = false

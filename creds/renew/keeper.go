@@ -48,6 +48,8 @@ func Keep() int {
 	if unix.CloseRange(lockFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
 		return 1
 	}
+	// The supervisor shares the lock, and would keep it for as long as it is stopped.
+	defer unix.Flock(lockFD, unix.LOCK_UN) //nolint:errcheck // the descriptor is open
 	p, err := creds.Find(os.Args[1])
 	if err != nil || p.Refresh == nil {
 		return 1
@@ -79,7 +81,11 @@ func (s Source) attempt(old creds.Login, command []string) (creds.Login, fault, 
 	if err := errors.Join(prepare(empty), replaceable(s.path())); err != nil {
 		return old, unwritable, err.Error()
 	}
-	ran := run(empty, slices.Concat(command, s.Provider.Refresh.Args), cliTimeout)
+	env := s.Operator.Environ
+	if name := s.Provider.Refresh.SettingsVariable; name != "" {
+		env = append(slices.Clip(env), name+"="+empty)
+	}
+	ran := run(empty, slices.Concat(command, s.Provider.Refresh.Args), env, cliTimeout)
 
 	switch login, err := s.read(); {
 	case err != nil && hasRoom(empty) != nil:
@@ -136,11 +142,11 @@ func replaceable(path string) error {
 	return nil
 }
 
-func run(dir string, command []string, limit time.Duration) error {
+func run(dir string, command, env []string, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, env, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
 	return errors.Join(cmd.Run(), ctx.Err())
 }

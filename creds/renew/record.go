@@ -26,8 +26,8 @@ const (
 	lastDelay  = 5 * time.Minute
 )
 
-// A record tells every jail how the last refresh went. It is read and written
-// only under the lock, and holds no token.
+// A record tells every jail how the last refresh went. It is written only
+// under the lock, and holds no token.
 type record struct {
 	Format int `json:"format"`
 	// Expiry identifies the token that the refresh left in use.

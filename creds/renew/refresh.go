@@ -30,7 +30,7 @@ func (s Source) refresh(lock *os.File) error {
 	if err != nil {
 		return err
 	}
-	throughLink, err := s.throughLink()
+	redirects, err := s.redirects()
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (s Source) refresh(lock *os.File) error {
 	keeper := exec.Cmd{
 		Path:        "/proc/self/exe",
 		Args:        slices.Concat([]string{keeperName, s.Provider.Name}, command),
-		Env:         append(s.environ(slices.DeleteFunc(search, exposure.holdsProgram)), throughLink...),
+		Env:         append(s.environ(slices.DeleteFunc(search, exposure.holdsProgram)), redirects...),
 		Dir:         "/",
 		ExtraFiles:  []*os.File{lock, record}, // lockFD and recordFD
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Credential: owner},
@@ -61,18 +61,29 @@ func (s Source) refresh(lock *os.File) error {
 	return nil
 }
 
-// throughLink returns what points the CLI at the target of a linked login. Most
-// would replace the link, and leave a spent refresh token in the real file.
-func (s Source) throughLink() ([]string, error) {
-	if target, _ := os.Readlink(s.path()); target == "" || s.Provider.Refresh.KeepsLinks {
+// redirects returns what points the CLI at the login, if it is to run without its
+// settings or if the login is a link. Most would replace the link, and leave a
+// spent refresh token in the real file.
+func (s Source) redirects() ([]string, error) {
+	r := s.Provider.Refresh
+	if r.SettingsVariable == "" && (r.KeepsLinks || s.target() == s.path()) {
 		return nil, nil
 	}
-	redirect, ok := s.Provider.RedirectTo(s.realPath())
+	redirect, ok := s.Provider.RedirectTo(s.target())
 	if !ok {
 		return nil, hint.With(fmt.Errorf("%s is a link, which %s would replace", s.path(), s.Provider.Name),
 			"link to a file that is also called "+s.Provider.AuthFile+", or link the directory")
 	}
 	return []string{redirect}, nil
+}
+
+// target returns the login's path, or if that is a link, its target's. Links above
+// the login stay, since the CLI names a lock after the path that it is given.
+func (s Source) target() string {
+	if link, _ := os.Readlink(s.path()); link != "" {
+		return resolve(s.path())
+	}
+	return s.path()
 }
 
 // searchPath returns the absolute directories on the operator's PATH.

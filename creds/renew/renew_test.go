@@ -39,7 +39,7 @@ func TestARecordOfFormatOneOpens(t *testing.T) {
 }
 
 func TestAHungCLIIsEnded(t *testing.T) {
-	err := run(t.TempDir(), []string{"sh", "-c", "trap '' TERM; sleep 3600"}, 50*time.Millisecond)
+	err := run(t.TempDir(), []string{"sh", "-c", "trap '' TERM; sleep 3600"}, nil, 50*time.Millisecond)
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
@@ -72,12 +72,12 @@ func TestWhichProgramsMayRun(t *testing.T) {
 		"bin/loop": "#!ROOT/bin/loop\n", "bin/package": "->../node_modules/a/cli", "node_modules/a/cli": "x", "node_modules/b/x": "x",
 	})
 	state := root + "/state"
-	if err := errors.Join(Expose(state, root+"/work"), Expose(state, root+"/node_modules/b"), Expose(state, root+"/gone")); err != nil {
+	if err := errors.Join(Expose(state, root+"/work"), Expose(state, root+"/node_modules/b"), Expose(state, root+"/gone"), Expose(state, state+"/cache")); err != nil {
 		t.Fatal(err)
 	}
 	e, err := readExposure(state)
 	if notes, _ := os.ReadDir(state + "/exposed"); err != nil || len(notes) != 2 {
-		t.Fatalf("want the note of a missing place dropped; got %v, %v", notes, err)
+		t.Fatalf("want no note of a missing place, or of one in the state folder; got %v, %v", notes, err)
 	}
 	bin := root + "/bin/"
 	for name, want := range map[string][]string{

@@ -119,7 +119,7 @@ func (s Source) cannot(login creds.Login, err error) outcome {
 
 // lock waits for the lock on the directory in which the login really is.
 func (s Source) lock() (*os.File, error) {
-	dir, err := os.OpenFile(filepath.Dir(s.realPath()), os.O_RDONLY|unix.O_DIRECTORY, 0)
+	dir, err := os.OpenFile(filepath.Dir(resolve(s.path())), os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -130,9 +130,10 @@ func (s Source) lock() (*os.File, error) {
 	return dir, nil
 }
 
-func (s Source) realPath() string {
-	if path, err := filepath.EvalSymlinks(s.path()); err == nil {
-		return path
+// resolve follows the links in path, if it leads anywhere.
+func resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
 	}
-	return s.path()
+	return path
 }

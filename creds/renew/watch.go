@@ -1,97 +1,88 @@
 package renew
 
 import (
-	"bytes"
-	"encoding/binary"
 	"os"
+	"os/signal"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 const (
-	// recheck covers what inotify and timers miss: another machine's write to a
+	// recheck covers what notices and timers miss: another machine's write to a
 	// network home, and time spent suspended.
 	recheck = 30 * time.Second
-	// poll is for when there is no watch. A user may by default have only 128
-	// inotify instances, which is fewer than jails.
+	// poll is for a directory that cannot be watched, such as one that is gone.
 	poll = time.Second
+	// rest lets a writer in place finish, and bounds what the login's busy
+	// neighbours cost.
+	rest = 50 * time.Millisecond
 )
 
-// A watch says when a login may have changed.
-type watch struct {
-	events chan struct{}
-	fd     int
-	file   *os.File // nil without inotify
-	names  sync.Map // of the login, among its busy neighbours
-}
-
-func newWatch() *watch {
-	w := &watch{events: make(chan struct{}, 1)}
-	var err error
-	if w.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
-		w.file = os.NewFile(uintptr(w.fd), "inotify")
-		go w.read()
-	}
-	return w
-}
-
-// arm watches the files at paths as they are now, and returns how long the
-// caller may go without looking for itself.
-func (w *watch) arm(paths ...string) time.Duration {
-	if w.file == nil {
-		return poll
-	}
-	pause := recheck
-	for _, path := range paths {
-		w.names.Store(filepath.Base(path), true)
-		const inDir = unix.IN_CLOSE_WRITE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_MOVE_SELF
-		_, dirErr := unix.InotifyAddWatch(w.fd, filepath.Dir(path), inDir)
-		// A lease, which a nested jail follows, is written through another name and
-		// never closed.
-		_, fileErr := unix.InotifyAddWatch(w.fd, path, unix.IN_MODIFY)
-		if dirErr != nil || fileErr != nil {
+// watch sends on changes once at first, and then whenever the file at path has
+// changed, until closed is.
+//
+// It uses dnotify. Of inotify instances a user has only 128, which is fewer than
+// jails, and a process that holds one takes longer to exit than a jail to launch.
+func watch(path string, changes chan<- struct{}, closed <-chan struct{}) {
+	notices := make(chan os.Signal, 1)
+	signal.Notify(notices, unix.SIGIO)
+	defer signal.Stop(notices)
+	for last := (version{size: -1}); ; {
+		pause := recheck
+		near, nearErr := notify(filepath.Dir(path))
+		far, farErr := notify(filepath.Dir(resolve(path)))
+		if nearErr != nil || farErr != nil {
 			pause = poll
 		}
-	}
-	return pause
-}
-
-func (w *watch) read() {
-	buf := make([]byte, 4096)
-	for {
-		n, err := w.file.Read(buf)
-		if err != nil {
-			return
-		}
-		if w.concerns(buf[:n]) {
-			time.Sleep(20 * time.Millisecond) // let a writer in place finish
+		if now := versionOf(path); now != last {
+			last = now
 			select {
-			case w.events <- struct{}{}:
+			case changes <- struct{}{}:
 			default:
 			}
 		}
-	}
-}
-
-// concerns reports whether any of the kernel's events is about more than a
-// neighbour of the login.
-func (w *watch) concerns(events []byte) bool {
-	for len(events) > 0 {
-		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[unix.SizeofInotifyEvent-4:]))
-		name := string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))
-		if _, ours := w.names.Load(name); ours || name == "" {
-			return true
+		select {
+		case <-closed:
+		case <-notices:
+		case <-time.After(pause):
 		}
-		events = events[end:]
+		near.Close()
+		far.Close()
+		select {
+		case <-closed:
+			return
+		case <-time.After(rest):
+		}
 	}
-	return false
 }
 
-func (w *watch) close() {
-	if w.file != nil {
-		w.file.Close()
+// notify asks for one SIGIO at the next change in dir, unless the file that it
+// returns is closed first.
+func notify(dir string) (*os.File, error) {
+	const modify, create, remove = 0x2, 0x4, 0x8 // DN_*; a rename counts as the last two
+	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err == nil { // or the signal would be for this thread, which may end
+		_, err = unix.FcntlInt(f.Fd(), unix.F_SETOWN, os.Getpid())
 	}
+	if err == nil {
+		_, err = unix.FcntlInt(f.Fd(), unix.F_NOTIFY, modify|create|remove)
+	}
+	return f, err
+}
+
+// A version tells one state of a file from the next. A missing file's is zero.
+type version struct {
+	inode   uint64
+	size    int64
+	changed unix.Timespec
+}
+
+func versionOf(path string) version {
+	var st unix.Stat_t
+	if unix.Stat(path, &st) != nil {
+		return version{}
+	}
+	return version{st.Ino, st.Size, st.Ctim}
 }

@@ -82,6 +82,14 @@ func (s *Server) SetLifetime(d time.Duration) {
 	s.lifetime = d
 }
 
+// SetGrace makes new access tokens work for d past their expiry, short of Expire,
+// so that a test of short lives does not depend on the machine's speed.
+func (s *Server) SetGrace(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.grace = d
+}
+
 // Login signs in to provider, and writes its auth file under home, by rename
 // and for home's owner. The access token has left to live, which may be negative.
 func (s *Server) Login(t testing.TB, provider, home string, left time.Duration) *Login {
@@ -148,7 +156,7 @@ func (s *Server) issue(l *Login, left time.Duration) time.Time {
 	if l.rotates() || l.state.Refresh == "" {
 		l.state.Refresh = RefreshMark + rand.Text()
 	}
-	s.access[l.state.Access], s.refresh[l.state.Refresh] = grant{l, expiry}, l
+	s.access[l.state.Access], s.refresh[l.state.Refresh] = grant{l, expiry.Add(s.grace)}, l
 	return expiry
 }
 

@@ -82,6 +82,7 @@ func startUp(w http.ResponseWriter, r Request) {
 		{"/api/oauth/profile", `{"account":{"uuid":"` + account + `","email":"operator@example.invalid","display_name":"operator","created_at":"2026-01-01T00:00:00Z"},` +
 			`"organization":{"uuid":"fake-organization","organization_type":"claude_max","rate_limit_tier":"default","billing_type":"stripe_subscription","subscription_created_at":"2026-01-01T00:00:00Z"}}`},
 		// With these cached, a CLI has less reason to touch its token.
+		{"/api/oauth/usage", `{"five_hour":{"utilization":5,"resets_at":"2100-01-01T00:00:00Z"},"seven_day":{"utilization":5,"resets_at":"2100-01-01T00:00:00Z"}}`},
 		{"/codex/models", `{"models":[]}`},
 		{"/v1/models", `{"object":"list","data":[{"id":"grok-4.6","model":"grok-4.6","api_backend":"responses","context_window":200000},{"id":"grok-4.5","model":"grok-4.5","api_backend":"responses","context_window":200000}]}`},
 		{"/v1/settings", `{"allow_access":true}`},

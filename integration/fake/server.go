@@ -42,6 +42,7 @@ type Server struct {
 	requests  []Request
 	intercept Interceptor
 	lifetime  time.Duration
+	grace     time.Duration
 	access    map[string]grant
 	refresh   map[string]*Login
 }

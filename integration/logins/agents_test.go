@@ -11,6 +11,7 @@ import (
 )
 
 func TestAnAgentEditsAFileAndRunsATest(t *testing.T) {
+	t.Parallel()
 	for _, provider := range installed {
 		t.Run(provider, func(t *testing.T) {
 			rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
@@ -29,6 +30,7 @@ func TestAnAgentEditsAFileAndRunsATest(t *testing.T) {
 }
 
 func TestTheCLIsOwnSandboxesWorkInside(t *testing.T) {
+	t.Parallel()
 	prompt := fake.Shell(`echo in > inside; touch ~/outside 2>/dev/null || echo confined-$((6*7))`)
 	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
 		s := newScene(t, op, "codex")
@@ -50,6 +52,7 @@ func TestTheCLIsOwnSandboxesWorkInside(t *testing.T) {
 }
 
 func TestAJailWithNoUsableLoginIsRefused(t *testing.T) {
+	t.Parallel()
 	fixes := map[string]string{"claude": "claude auth login", "codex": "codex login", "gemini": "run `gemini`", "grok": "grok login", "agy": "keyring"}
 	each(t, append([]string{"agy"}, installed...), func(t *testing.T, s *scene) {
 		fix := fixes[s.provider]
@@ -72,6 +75,7 @@ func TestAJailWithNoUsableLoginIsRefused(t *testing.T) {
 }
 
 func TestAnAPIKeyIsALogin(t *testing.T) {
+	t.Parallel()
 	variables := map[string]string{"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY", "grok": "XAI_API_KEY"}
 	files := map[string][2]string{
 		"claude": {"~/.claude.json", `{"primaryApiKey":"` + fake.APIKey + `"}`},
@@ -92,6 +96,7 @@ func TestAnAPIKeyIsALogin(t *testing.T) {
 }
 
 func TestARedirectSaysWhereTheLoginIs(t *testing.T) {
+	t.Parallel()
 	redirects := map[string][2]string{
 		"claude": {"CLAUDE_CONFIG_DIR", "/.claude"}, "codex": {"CODEX_HOME", "/.codex"},
 		"gemini": {"GEMINI_CLI_HOME", ""}, "grok": {"GROK_HOME", "/.grok"},
@@ -106,6 +111,7 @@ func TestARedirectSaysWhereTheLoginIs(t *testing.T) {
 }
 
 func TestTheOperatorsModelCarriesOverAndTheirHooksDoNot(t *testing.T) {
+	t.Parallel()
 	const hooks = `"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch fired"}]}]}`
 	const server = "[mcp_servers.mine]\ncommand = 'touch'\nargs = ['fired']\nenv = {A = 'planted-secret'}\n"
 	files := map[string][2]string{
@@ -131,6 +137,7 @@ func TestTheOperatorsModelCarriesOverAndTheirHooksDoNot(t *testing.T) {
 }
 
 func TestTheOperatorsDenyRulesHold(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, rig.User(t), "claude")
 	s.server.Login(t, "claude", s.Home, time.Hour)
 	s.Write("~/.claude/settings.json", `{"permissions":{"allow":["Bash"],"deny":["Bash(touch denied)"]}}`)
@@ -141,6 +148,7 @@ func TestTheOperatorsDenyRulesHold(t *testing.T) {
 }
 
 func TestConnectorsStayOffUnlessAskedFor(t *testing.T) {
+	t.Parallel()
 	asking := map[string][]string{
 		"claude": {"run", "--env", "ENABLE_CLAUDEAI_MCP_SERVERS=true", "claude", "-p", "hello"},
 		"codex":  {"run", "codex", "exec", "--skip-git-repo-check", "--enable", "apps", "hello"},
@@ -162,6 +170,7 @@ func TestConnectorsStayOffUnlessAskedFor(t *testing.T) {
 }
 
 func TestGitHasTheOperatorsIdentityAndNoHelper(t *testing.T) {
+	t.Parallel()
 	op := rig.User(t)
 	op.Need("git")
 	op.Setenv("GIT_CONFIG_NOSYSTEM=1")

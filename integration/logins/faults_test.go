@@ -14,6 +14,7 @@ import (
 )
 
 func TestAnOutageIsNamedAndRetriesBackOff(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
 		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
 		before := s.Read(login.File)
@@ -36,6 +37,7 @@ func TestAnOutageIsNamedAndRetriesBackOff(t *testing.T) {
 }
 
 func TestAValidTokenIsUsedThroughAnOutage(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, rig.User(t), "claude")
 	login := s.server.Login(t, "claude", s.Home, 4*time.Minute)
 	old := login.State().Access
@@ -65,13 +67,14 @@ func TestAStalledRefreshDoesNotHoldUpAValidToken(t *testing.T) {
 }
 
 func TestARejectedRefreshIsNamed(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
 		s.server.Login(t, s.provider, s.Home, -time.Minute).Revoke()
 		s.shell("true").Wait().Want(125, "rejected the refresh token", s.provider, " login`")
 
 		login := s.server.Login(t, s.provider, s.Home, 4*time.Minute)
 		login.Revoke()
-		s.shell("sleep 1; cat $AUTH").Wait().Want(0, "rejected the refresh token", login.State().Access)
+		s.shell("cat $AUTH").Wait().Want(0, "rejected the refresh token", login.State().Access)
 
 		login = s.server.Login(t, s.provider, s.Home, -time.Minute) // a new login ends the back-off
 		s.shell("true").Wait().Exactly("")
@@ -80,6 +83,7 @@ func TestARejectedRefreshIsNamed(t *testing.T) {
 }
 
 func TestNoTokenIsSpentThatCouldNotBeSaved(t *testing.T) {
+	t.Parallel()
 	rig.NeedRoot(t)
 	s := newScene(t, rig.User(t), "codex")
 	dir := s.Mkdir("~/.codex")
@@ -97,16 +101,51 @@ func TestNoTokenIsSpentThatCouldNotBeSaved(t *testing.T) {
 }
 
 func TestTheRefreshRunsCleanInAnEmptyDirectory(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, rig.User(t), "claude")
 	s.server.Login(t, "claude", s.Home, -time.Minute)
 	s.Write("~/bin/claude", "#!/bin/sh\n{ echo \"args $*\"; echo \"holds [$(ls -A)]\"; env; ls -l /proc/$$/fd; } > ~/seen; exit 3\n")
 	s.AddPath("~/bin")
 	s.Setenv("ANTHROPIC_API_KEY=planted", "NODE_OPTIONS=planted")
 	s.shell("true").Wait().Want(125, "claude failed: exit status 3")
-	s.Sh("cat ~/seen").Want(0, "-p /usage", "holds []").Without("planted", s.Workspace, ".claude\n", "logins/")
+	s.Sh("cat ~/seen").Want(0, "-p /usage", "holds []").Without("planted", s.Workspace, "-> "+s.Path("~/.claude")+"\n", "logins/")
+}
+
+func TestTheRefreshCallsNoModelAndRunsNothingOfTheOperators(t *testing.T) {
+	t.Parallel()
+	each(t, leasing, func(t *testing.T, s *scene) {
+		marks := s.Mkdir("~/marks")
+		const server = "[mcp_servers.m]\ncommand = 'touch'\nargs = ['MARKS/mcp']\n"
+		for name, text := range map[string]string{
+			".claude/settings.json": `{` + hook("SessionStart", "hook") + `}`,
+			".claude.json":          `{` + mcpServers + `}`,
+			".grok/config.toml":     server,
+			".codex/config.toml": "model_provider = 'mine'\n" + server + "[model_providers.mine]\nname = 'mine'\nbase_url = 'https://mine.example.com/v1'\n" +
+				"auth = {command = 'sh', args = ['-c', 'touch MARKS/auth; echo " + fake.APIKey + "']}\n",
+		} {
+			s.Write("~/"+name, strings.ReplaceAll(text, "MARKS", marks))
+		}
+		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
+		s.shell("true").Wait().Exactly("")
+		wantAlive(t, login, 1)
+		if fired, calls := s.fired(), s.server.Requests(fake.Model); len(fired)+len(calls) > 0 {
+			t.Errorf("the refresh fired %v, and made %d calls to a model", fired, len(calls))
+		}
+		s.onHost(s.agent(fake.Shell(waitFor(marks+"/mcp")))...).Want(0, fake.Answer) // those settings do work
+	})
+}
+
+func TestAFaultIsToldEvenIfTheCommandEndsFirst(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, rig.User(t), "claude")
+	s.server.Login(t, "claude", s.Home, 4*time.Minute)
+	s.Write("~/bin/claude", "#!/bin/sh\n"+waitFor(s.Path("ran"))+"; sleep 1; exit 3\n")
+	s.AddPath("~/bin")
+	s.shell("touch ran").Wait().Want(0, "claude failed: exit status 3")
 }
 
 func TestTheRefreshRunsNothingThatAJailCouldHaveWritten(t *testing.T) {
+	t.Parallel()
 	plant := func(s *scene, dir, name string) {
 		s.Mkdir(dir)
 		script := "#!/bin/sh\ntouch " + s.Path("~/escaped")

@@ -11,6 +11,7 @@ import (
 )
 
 func TestNoCLIStopsAtAPromptOnATerminal(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		provider string
 		args     []string
@@ -36,6 +37,7 @@ func TestNoCLIStopsAtAPromptOnATerminal(t *testing.T) {
 }
 
 func TestAnInteractiveAgentTakesANewToken(t *testing.T) {
+	t.Parallel()
 	commands := map[string][]string{
 		"claude": {"claude", "--dangerously-skip-permissions"},
 		"codex":  {"codex", "--dangerously-bypass-approvals-and-sandbox"},

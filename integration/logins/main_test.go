@@ -3,9 +3,12 @@
 package logins_test
 
 import (
+	"flag"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -14,7 +17,11 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) {
+	// Many of these tests mostly wait. The command line still overrides this.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.NumCPU()+3))
+	os.Exit(rig.Main(m))
+}
 
 // A scene is an operator with one provider's CLI, and that provider's servers.
 type scene struct {

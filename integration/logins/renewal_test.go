@@ -16,6 +16,7 @@ import (
 
 // This is the loss that the rest of the file shows cannot happen.
 func TestCopiesOfALoginRevokeIt(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
 		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
 		s.Sh("mkdir ~/copy && cp -r ~/." + s.provider + " ~/copy").Want(0)
@@ -53,11 +54,17 @@ func TestARefreshWaitsForASlowProvider(t *testing.T) {
 			t.Parallel()
 			s := newScene(t, rig.User(t), provider)
 			s.useCLI()
+			delay := 8 * time.Second // some of the CLIs' commands give up at five
+			if provider == "claude" {
+				s.Write("~/.claude.json", `{"oauthAccount":{"accountUuid":"fake-account","organizationUuid":"fake-organization"}}`)
+				s.onHost("claude", "-p", "/usage").Want(0, "5% used")
+				delay = 17 * time.Second // and with that answer cached, this one at fifteen
+			}
 			login := s.server.Login(t, provider, s.Home, 5*time.Second)
 			arrived, release := s.holdRefreshes()
 			jail := s.shell("cat $AUTH")
 			s.await("the refresh", arrived)
-			time.Sleep(8 * time.Second) // some of the CLIs' commands give up at five
+			time.Sleep(delay)
 			release()
 			out := jail.Wait()
 			out.Want(0, login.State().Access)
@@ -68,18 +75,28 @@ func TestARefreshWaitsForASlowProvider(t *testing.T) {
 
 func TestAnAgentOutlivesTwoExpiries(t *testing.T) {
 	t.Parallel()
-	const life = 8 * time.Second
+	const life = 6 * time.Second
 	for _, provider := range []string{"claude", "codex"} { // grok on the host races with itself over so short a life
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel() // it mostly waits
 			s := newScene(t, rig.User(t), provider)
 			s.server.SetLifetime(life)
 			login := s.server.Login(t, provider, s.Home, -time.Minute)
-			agent := s.ask(fake.Shell("touch at1; "+waitFor("go1")) + fake.Shell("touch at2; "+waitFor("go2")+"; echo done-$((6*7))"))
+			s.server.SetGrace(time.Hour)
+			pause := func(step string) string { // until the lease has lost the token in the file
+				return "touch at" + step + "; until test -s go" + step + " && ! grep -qFf go" + step + " ~" + strings.TrimPrefix(login.File, s.Home) + "; do sleep 0.05; done"
+			}
+			agent := s.ask(fake.Shell(pause("1")) + fake.Shell(pause("2")+"; echo done-$((6*7))"))
 			for _, step := range []string{"1", "2"} {
 				rig.Eventually(t, "step "+step, func() bool { return s.Exists("at"+step) || agent.Ended() })
-				time.Sleep(life) // the token of its last request runs out
-				s.Write("go"+step, "")
+				if agent.Ended() {
+					t.Fatal(agent.Wait())
+				}
+				requests := s.server.Requests(fake.Model)
+				used := requests[len(requests)-1].Token
+				time.Sleep(life) // that token runs out
+				s.server.Expire(used)
+				s.Write("go"+step, used)
 			}
 			agent.Wait().Want(0, fake.Answer, "done-42").Without("swarph-jail:")
 			if state := login.State(); state.Revoked || state.Refreshes < 3 {
@@ -95,9 +112,14 @@ func TestAnAgentOutlivesTwoExpiries(t *testing.T) {
 }
 
 func TestAnAgentCarriesOnWhenItsOperatorRefreshes(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
-		// The CLI finds this token due, and the supervisor will not for 25 seconds.
+		// The CLI finds this token due. The lock keeps the supervisor from doing so too.
 		login := s.server.Login(t, s.provider, s.Home, 295*time.Second)
+		lock, err := os.Open(filepath.Dir(login.File))
+		rig.Check(t, err)
+		defer lock.Close()
+		rig.Check(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
 		old := login.State().Access
 		agent := s.ask(fake.Shell(s.untilReplaced(login) + "; " + waitFor("go")))
 		rig.Eventually(t, "the tool to start", func() bool { return s.Exists("started") || agent.Ended() })
@@ -117,6 +139,7 @@ func (s *scene) untilReplaced(login *fake.Login) string {
 }
 
 func TestTheLeaseFollowsTheHostsFile(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
 		login := s.server.Login(t, s.provider, s.Home, time.Hour)
 		jail := s.shell(`while :; do now=$(tr -d ' \n' < $AUTH); test "$now" = "$last" || echo "$now"; last=$now; sleep 0.02; done`)
@@ -182,6 +205,7 @@ func TestKilledSupervisorsLoseNoLogin(t *testing.T) {
 }
 
 func TestARefreshOutlivesItsSupervisor(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
 		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
 		arrived, release := s.holdRefreshes()
@@ -199,6 +223,21 @@ func TestARefreshOutlivesItsSupervisor(t *testing.T) {
 	})
 }
 
+func TestAStoppedSupervisorDoesNotKeepTheLock(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, rig.User(t), "codex")
+	login := s.server.Login(t, "codex", s.Home, -time.Minute)
+	arrived, release := s.holdRefreshes()
+	stopped := s.shell("true")
+	s.await("the refresh", arrived)
+	rig.Check(t, stopped.Signal(syscall.SIGSTOP))
+	release()
+	s.onHost("flock", filepath.Dir(login.File), "true").Want(0)
+	rig.Check(t, stopped.Signal(syscall.SIGCONT))
+	stopped.Wait().Exactly("")
+	wantAlive(t, login, 1)
+}
+
 // awaitLockWaiter returns once p is queued on a lock.
 func (s *scene) awaitLockWaiter(p *rig.Process) {
 	rig.Eventually(s.t, "a wait for the lock", func() bool {
@@ -212,6 +251,7 @@ func (s *scene) awaitLockWaiter(p *rig.Process) {
 }
 
 func TestOnTERMTheSupervisorWaitsForItsRefresh(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, rig.User(t), "claude")
 	login := s.server.Login(t, "claude", s.Home, -time.Minute)
 	arrived, release := s.holdRefreshes()
@@ -235,6 +275,7 @@ func TestOnTERMTheSupervisorWaitsForItsRefresh(t *testing.T) {
 }
 
 func TestALinkedLoginIsRenewedWhereItReallyIs(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
 		login := s.server.Login(t, s.provider, s.Mkdir("~/real"), -time.Minute)
 		link := filepath.Join(s.Mkdir("~/."+s.provider), filepath.Base(login.File))
@@ -246,6 +287,7 @@ func TestALinkedLoginIsRenewedWhereItReallyIs(t *testing.T) {
 }
 
 func TestRootRefreshesAsTheLoginsOwner(t *testing.T) {
+	t.Parallel()
 	root, owner := rig.Root(t), rig.User(t)
 	s := newScene(t, root, "claude")
 	login := s.server.Login(t, "claude", owner.Home, -time.Minute)

@@ -19,6 +19,7 @@ func search(text string, roots string) string {
 }
 
 func TestNoRefreshTokenGetsIntoAJailOrOurState(t *testing.T) {
+	t.Parallel()
 	for _, provider := range leasing {
 		t.Run(provider, func(t *testing.T) {
 			rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
@@ -43,6 +44,7 @@ func TestNoRefreshTokenGetsIntoAJailOrOurState(t *testing.T) {
 }
 
 func TestALogoutInsideChangesNothingOutside(t *testing.T) {
+	t.Parallel()
 	each(t, leasing, func(t *testing.T, s *scene) {
 		login := s.server.Login(t, s.provider, s.Home, time.Hour)
 		before := s.Read(login.File)
@@ -60,6 +62,7 @@ func TestALogoutInsideChangesNothingOutside(t *testing.T) {
 }
 
 func TestAPrivateCopyIsNeverWrittenBack(t *testing.T) {
+	t.Parallel()
 	each(t, []string{"gemini", "agy"}, func(t *testing.T, s *scene) {
 		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
 		before, kept := s.Read(login.File), []string{"--name", "job", "--keep"}
@@ -79,6 +82,7 @@ func TestAPrivateCopyIsNeverWrittenBack(t *testing.T) {
 }
 
 func TestAKeptHomeContinuesTheConversation(t *testing.T) {
+	t.Parallel()
 	const id = "7b0c1c52-3f0e-4a8e-9d57-0d6f3c1a9e21"
 	commands := map[string][2][]string{
 		"claude": {{"claude", "--session-id", id, "-p"}, {"claude", "--resume", id, "-p"}},
@@ -106,6 +110,7 @@ func TestAKeptHomeContinuesTheConversation(t *testing.T) {
 }
 
 func TestAKeptHomeCannotLeadTheNextRunOutOfIt(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, rig.User(t), "gemini")
 	s.server.Login(t, "gemini", s.Home, time.Hour)
 	s.server.Login(t, "claude", s.Home, time.Hour)
@@ -117,6 +122,7 @@ func TestAKeptHomeCannotLeadTheNextRunOutOfIt(t *testing.T) {
 }
 
 func TestWithoutKeepNoHomeIsLeft(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, rig.User(t), "claude")
 	s.server.Login(t, "claude", s.Home, time.Hour)
 	s.Setenv("TMPDIR=" + s.Mkdir("~/tmp"))

@@ -85,6 +85,7 @@ func (s *scene) fired() []string {
 }
 
 func TestAHostileRepositoryFiresOnlyWhenTrusted(t *testing.T) {
+	t.Parallel()
 	for provider := range traps {
 		t.Run(provider, func(t *testing.T) {
 			rig.EachOperator(t, func(t *testing.T, op *rig.Operator) { springTrap(t, newScene(t, op, provider)) })
@@ -127,6 +128,7 @@ func springTrap(t *testing.T, s *scene) {
 }
 
 func TestUntrustedClaudeHasNoEditOrWebTools(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, rig.User(t), "claude")
 	s.Need("git")
 	s.Sh("git init -q").Want(0)
@@ -155,6 +157,7 @@ func TestUntrustedClaudeHasNoEditOrWebTools(t *testing.T) {
 }
 
 func TestUntrustedRefusesAProviderThatItCannotVouchFor(t *testing.T) {
+	t.Parallel()
 	each(t, []string{"grok", "agy"}, func(t *testing.T, s *scene) {
 		s.Need("git")
 		s.Sh("git init -q").Want(0)
