@@ -15,8 +15,7 @@ import (
 // A step is an entry in its final place.
 type step struct {
 	Entry
-	create bool    // its mount point is ours to make
-	hides  *secret // it is an empty directory over this
+	create bool // its mount point is ours to make
 }
 
 // A candidate is an entry that may become a step.
@@ -43,7 +42,7 @@ func (c candidate) layer() int {
 // implied ones that are not needed, hides each secret that a bind would show, and
 // pins the directories above whatever must stay in place.
 func arrange(entries, implied []Entry, secrets []secret) ([]step, error) {
-	list := make([]candidate, 0, len(entries)+len(implied))
+	list := make([]candidate, 0, len(entries)+len(implied)+len(secrets))
 	for _, e := range slices.Backward(entries) {
 		list = append(list, candidate{Entry: e})
 	}
@@ -51,17 +50,21 @@ func arrange(entries, implied []Entry, secrets []secret) ([]step, error) {
 		list = append(list, candidate{Entry: e, implied: true})
 	}
 	for _, c := range list {
-		for i, s := range secrets {
-			if c.Kind == Bind && !c.Ours && place.Within(s.real, c.Source) {
+		if !c.isHostDir() {
+			continue
+		}
+		for i := range secrets {
+			if s := &secrets[i]; place.Within(s.real, c.Source) {
 				mask := Entry{Kind: Tmpfs, Path: c.Path + s.real[len(c.Source):], Source: s.real, Why: "empty, to hide " + s.What}
-				list = append(list, candidate{Entry: mask, secret: &secrets[i]})
+				list = append(list, candidate{Entry: mask, secret: s})
 			}
 		}
 	}
 	slices.SortStableFunc(list, func(a, b candidate) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.layer(), b.layer()))
 	})
-	l := layout{at: map[string]Entry{"/": {Kind: Tmpfs, Path: "/"}}, pinned: map[string]bool{}}
+	l := layout{steps: make([]step, 0, len(list)), at: make(map[string]Entry, len(list)), pinned: map[string]bool{}}
+	l.at["/"] = Entry{Kind: Tmpfs, Path: "/"}
 	for _, c := range list {
 		if err := l.place(c); err != nil {
 			return nil, err
@@ -122,7 +125,7 @@ func (l *layout) hide(c candidate, in Entry) error {
 	case !in.isHostDir() || in.hostPath(c.Path) != s.real:
 		return nil // hidden already
 	case s.isDir() && in.Path != c.Path:
-		l.add(step{Entry: c.Entry, hides: s}, in)
+		l.add(step{Entry: c.Entry}, in)
 		l.at[c.Path] = c.Entry
 		return nil
 	case s.exists():

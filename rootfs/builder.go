@@ -67,6 +67,7 @@ type secret struct {
 // NewBuilder starts with the system's programs and the jail's own files.
 func NewBuilder(user User, secrets []Secret) *Builder {
 	b := &Builder{host: newHost(), user: user, seen: map[string]bool{}}
+	b.entries, b.implied = make([]Entry, 0, 40), make([]Entry, 0, 56) // as for a usual launch
 	for _, home := range user.Homes {
 		r := b.host.resolve(home)
 		if b.homes = append(b.homes, r); r.isDir() && r.real != "/" && !isSystemDir(r.real) {

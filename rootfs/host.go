@@ -19,8 +19,9 @@ type host struct {
 	listings map[string][]string
 }
 
+// newHost has room for what a usual launch looks at. Each page more is a fault.
 func newHost() *host {
-	return &host{nodes: make(map[string]node, 256), listings: map[string][]string{}}
+	return &host{nodes: make(map[string]node, 112), listings: map[string][]string{}}
 }
 
 // A node is the outcome of lstat.

@@ -199,8 +199,9 @@ func (b *Builder) once(key string) bool {
 }
 
 func (b *Builder) getenv(name string) string {
+	prefix := name + "="
 	for _, entry := range b.environ {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+		if value, ok := strings.CutPrefix(entry, prefix); ok {
 			return value
 		}
 	}
