@@ -27,7 +27,7 @@ func parseLeading(fs *flag.FlagSet, args []string) ([]string, error) {
 	err := fs.Parse(args)
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
 		// The package spells a flag with one dash.
-		err = usagef("%s", strings.NewReplacer("flag -", "flag --", "defined: -", "defined: --", "argument: -", "argument: --").Replace(err.Error()))
+		err = usagef("%s", strings.NewReplacer("flag -", "flag --", " for -", " for --", "defined: -", "defined: --", "argument: -", "argument: --").Replace(err.Error()))
 	}
 	return fs.Args(), err
 }

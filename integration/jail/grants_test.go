@@ -74,6 +74,8 @@ func TestRunnerScripts(t *testing.T) {
 			{"exec_runners/review.sh", plain, "swarph-jail run --provider claude ./exec_runners/review.sh"},
 			{"exec_runners/bash.sh", plain, "swarph-jail run bash -eu +e -o pipefail exec_runners/bash.sh"},
 			{"exec_runners/first-line.sh", wrapping, "./exec_runners/first-line.sh"},
+			{"exec_runners/wrapped.sh", plain, "swarph-jail run env A=b timeout -k 5 600 exec_runners/wrapped.sh"},
+			{"exec_runners/on-path.sh", plain, "PATH=exec_runners:$PATH swarph-jail run on-path.sh"},
 			{"real/linked.sh", plain, "ln -s real link; swarph-jail run link/linked.sh"},
 			{"~/runners/outside.sh", plain, "swarph-jail run ../runners/outside.sh"},
 			{"~/runners/first-line.sh", wrapping, "chmod 700 ~/runners/first-line.sh; ~/runners/first-line.sh"},

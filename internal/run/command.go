@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -20,16 +19,9 @@ func (d *draft) addPrograms(cwd string) {
 		name, value, _ := strings.Cut(entry, "=")
 		d.setenv(name, value)
 	}
-	command := d.args[0]
-	if strings.Contains(command, "/") {
-		command = d.locate(0, cwd)
-	}
-	d.program = d.root.Command(command)
-	if i := scriptIndex(d.args); i > 0 {
-		d.root.Script(d.locate(i, cwd))
-	}
+	d.program = d.addCommand(0, cwd)
 	if d.provider != nil {
-		if d.cli = d.program; filepath.Base(command) != d.provider.Name {
+		if d.cli = d.program; filepath.Base(d.args[0]) != d.provider.Name {
 			d.cli = d.root.Command(d.provider.Name)
 		}
 	}
@@ -45,6 +37,27 @@ func (d *draft) addPrograms(cwd string) {
 	for _, script := range launchingScripts() {
 		d.root.Protect(script, "the script that launched this jail")
 	}
+}
+
+// addCommand shows the program that argument i names, and the script or further
+// command that it is to run. It returns the program's host path, or "".
+func (d *draft) addCommand(i int, cwd string) string {
+	name := d.args[i]
+	if strings.Contains(name, "/") {
+		name = d.locate(i, cwd)
+	} else {
+		for dir := range strings.SplitSeq(d.getenv("PATH"), ":") {
+			if !filepath.IsAbs(dir) && d.workspace != "" { // such as . or bin
+				d.root.Script(d.workspace + "/" + dir + "/" + name)
+			}
+		}
+	}
+	if script := scriptIndex(d.args[i:]); script > 0 {
+		d.root.Script(d.locate(i+script, cwd))
+	} else if wrapped := wrappedIndex(d.args[i:]); wrapped > 0 {
+		d.addCommand(i+wrapped, cwd)
+	}
+	return d.root.Command(name)
 }
 
 // locate returns the host path of the file that argument i names. If the jail
@@ -63,35 +76,6 @@ func (d *draft) locate(i int, cwd string) string {
 		d.args[i] = filepath.Clean(here)
 	}
 	return here
-}
-
-// scriptIndex returns which of args is the file that an interpreter is to run,
-// or 0 if args[0] is no interpreter or takes its program from elsewhere.
-func scriptIndex(args []string) int {
-	var inline string // the one-letter options after which no script follows
-	shell := false
-	switch strings.TrimRight(filepath.Base(args[0]), "0123456789.") {
-	case "sh", "bash", "dash", "ash", "ksh", "zsh":
-		inline, shell = "cs", true
-	case "python", "node", "perl", "ruby":
-		inline = "cemp"
-	default:
-		return 0
-	}
-	for i := 1; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "" || arg == "-" || slices.Contains([]string{"--eval", "--print"}, arg):
-			return 0
-		case arg[0] != '-' && arg[0] != '+':
-			return i
-		case strings.HasPrefix(arg, "--"):
-		case strings.ContainsAny(arg, inline):
-			return 0
-		case shell && strings.HasSuffix(strings.ToLower(arg), "o"): // -o pipefail
-			i++
-		}
-	}
-	return 0
 }
 
 // warnOfHiddenPaths points out arguments that name what the jail hides: the

@@ -24,3 +24,34 @@ func TestScriptIndex(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsAreNotTakenForTheScriptOrCommand(t *testing.T) {
+	for line, want := range map[string]string{
+		"python3 -W ignore -Xdev run.py":      "run.py",
+		"python3 -Werror run.py":              "run.py",
+		"node --env-file .env -r ./a run.js":  "run.js",
+		"bash --rcfile rc run.sh":             "run.sh",
+		"perl -Mstrict -Ilib run.pl":          "run.pl",
+		"env -i -u A B=c ./run.sh x":          "./run.sh",
+		"timeout -s KILL --verbose 5 ./run x": "./run",
+		"nice -n 5 ./run":                     "./run",
+		"stdbuf -oL ./run":                    "./run",
+		"env A=b":                             "env",
+		"timeout 5":                           "timeout",
+	} {
+		args := strings.Fields(line)
+		if got := args[scriptIndex(args)+wrappedIndex(args)]; got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+func FuzzCommandWords(f *testing.F) {
+	f.Add("env -u A B=c bash -eo pipefail run.sh")
+	f.Fuzz(func(t *testing.T, line string) {
+		args := strings.Split(line, " ")
+		if i := scriptIndex(args) + wrappedIndex(args); i < 0 || i >= len(args) {
+			t.Errorf("%q: argument %d", line, i)
+		}
+	})
+}

@@ -46,6 +46,9 @@ func NewPreview(cfg Config) (*Preview, error) {
 		return nil, err
 	}
 	d.warnOfHiddenPaths(view)
+	if cfg.Timeout > 0 {
+		d.note("timeout", cfg.Timeout.String())
+	}
 	env := slices.Clone(d.env)
 	for i, entry := range env {
 		name, _, _ := strings.Cut(entry, "=")
@@ -89,7 +92,7 @@ func (p *Preview) Why(subject string) (Answer, error) {
 
 func (p *Preview) judgePath(name string) (Answer, error) {
 	cwd, err := os.Getwd()
-	if err != nil {
+	if err != nil && name[0] != '/' && name[0] != '~' {
 		return Answer{}, err
 	}
 	name = p.draft.absolute(cwd, name)
