@@ -145,7 +145,7 @@ func (b *Builder) Fixtures() []Fixture {
 	var list []Fixture
 	add := func(path, why string) {
 		known := slices.ContainsFunc(list, func(f Fixture) bool { return place.Within(path, f.Path) })
-		if !known && withinAny(path, b.writable) && b.host.lstat(path).exists() {
+		if !known && place.WithinAny(path, b.writable) && b.host.lstat(path).exists() {
 			list = append(list, Fixture{path, why})
 		}
 	}
@@ -189,8 +189,4 @@ func (b *Builder) isSealed(path string) bool {
 	return slices.ContainsFunc(b.secrets, func(s secret) bool {
 		return path == s.real || s.Sealed && place.Within(path, s.real)
 	})
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return place.Within(path, dir) })
 }

@@ -90,8 +90,8 @@ func (b *Builder) bind(r resolved, writable bool, why string) {
 // plantable returns a link on the way to r that a jail could have made, if r
 // lies outside what the operator has granted.
 func (b *Builder) plantable(r resolved) (link, bool) {
-	i := slices.IndexFunc(r.links, func(l link) bool { return withinAny(l.path, b.writable) })
-	if i < 0 || withinAny(r.real, b.writable) {
+	i := slices.IndexFunc(r.links, func(l link) bool { return place.WithinAny(l.path, b.writable) })
+	if i < 0 || place.WithinAny(r.real, b.writable) {
 		return link{}, false
 	}
 	return r.links[i], true

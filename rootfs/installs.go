@@ -30,7 +30,7 @@ var (
 // showInstallation shows what the program at file needs from around it. With
 // wholly set it is a toolchain or compiled, and so may have a prefix.
 func (b *Builder) showInstallation(file string, wholly bool) {
-	if withinAny(file, systemDirs) || withinAny(file, b.granted) {
+	if place.WithinAny(file, systemDirs) || place.WithinAny(file, b.granted) {
 		return
 	}
 	dir := path.Dir(file)

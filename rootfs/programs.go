@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
 // toolchains are the programs that are followed to wherever they are installed,
@@ -57,7 +59,7 @@ func (b *Builder) Toolchains(environ []string) {
 func (b *Builder) mayList(r resolved) bool {
 	const anyoneWrites = 0o002 // as in /tmp, or on a Windows drive where every file is executable
 	_, planted := b.plantable(r)
-	return !planted && r.mode&anyoneWrites == 0 && !withinAny(r.real, systemDirs) && !withinAny(r.real, b.granted) &&
+	return !planted && r.mode&anyoneWrites == 0 && !place.WithinAny(r.real, systemDirs) && !place.WithinAny(r.real, b.granted) &&
 		!slices.ContainsFunc(b.homes, func(home resolved) bool { return r.same(home.node) })
 }
 
@@ -150,7 +152,7 @@ func (b *Builder) program(name string, who trust) {
 		return
 	}
 	b.show(r, "a program on PATH", who == named && !r.isShared())
-	if who != named && (withinAny(r.real, systemDirs) && len(r.links) == 0 || !b.once("program "+name)) {
+	if who != named && (place.WithinAny(r.real, systemDirs) && len(r.links) == 0 || !b.once("program "+name)) {
 		return
 	}
 	line := b.host.firstLine(r.real)
@@ -163,7 +165,7 @@ func (b *Builder) program(name string, who trust) {
 	b.showInstallation(r.real, wholly)
 
 	next := implicit
-	if withinAny(r.real, b.writable) {
+	if place.WithinAny(r.real, b.writable) {
 		next = forgeable
 	}
 	for _, interpreter := range interpreters(line) {

@@ -135,3 +135,26 @@ func TestExec(t *testing.T) {
 		op.Jail("exec", "worker", "true").Want(125, "dead")
 	})
 }
+
+// A named pipe is copied by the supervisor, which must outlast its reader.
+func TestAReaderThatLeavesDoesNotStopTheGuard(t *testing.T) {
+	op := rig.User(t)
+	op.Need("git")
+	op.Sh(`git init -q; mkfifo ~/out; head -1 ~/out &
+		swarph-jail run sh -c 'git init -q inner; git -C inner config core.fsmonitor x; exec yes' >~/out
+		echo "status $?"; git -C inner config core.fsmonitor`).Want(1, "status 141", "disarmed")
+}
+
+func TestTERMEndsARunWhoseOutputNobodyReads(t *testing.T) {
+	op := rig.User(t)
+	// More than the named pipe holds, and less than it and ours together.
+	p := op.Start(op.Command("sh", "-c", `mkfifo ~/out; exec swarph-jail run sh -c 'head -c 100000 /dev/zero; echo written >&2' 1<>~/out`))
+	p.Await("written")
+	rig.Eventually(t, "the supervisor to give up", func() bool {
+		_ = p.Signal(unix.SIGTERM) // the first may still go to the command
+		return p.Ended()
+	})
+	if outcome := p.Wait(); outcome.Status <= 0 || !strings.Contains(outcome.Stderr, "nothing reads it") {
+		t.Error(outcome)
+	}
+}
