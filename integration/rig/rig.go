@@ -92,20 +92,23 @@ func outside() (err error) {
 	return cmd.Wait()
 }
 
-// build puts the program at path: $SWARPH_JAIL_BINARY, or a new build.
+// build installs $SWARPH_JAIL_BINARY, or a new build, at path. It copies as an
+// installation does: a file that the linker wrote is slower to map.
 func build(path string) error {
-	if err := os.Mkdir(filepath.Dir(path), 0o755); err != nil {
-		return err
+	var steps []*exec.Cmd
+	built := os.Getenv("SWARPH_JAIL_BINARY")
+	if built == "" {
+		built = filepath.Join(filepath.Dir(filepath.Dir(path)), "built")
+		cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, "./cmd/swarph-jail")
+		cmd.Dir, cmd.Env = Checkout(), append(os.Environ(), "CGO_ENABLED=0")
+		steps = append(steps, cmd)
 	}
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/swarph-jail")
-	cmd.Dir, cmd.Env = Checkout(), append(os.Environ(), "CGO_ENABLED=0")
-	if built := os.Getenv("SWARPH_JAIL_BINARY"); built != "" {
-		cmd = exec.Command("cp", built, path)
+	for _, cmd := range append(steps, exec.Command("install", "-D", "-m", "755", built, path)) {
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %s%s", cmd, out, err.Error())
+		}
 	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %s%s", cmd, out, err.Error())
-	}
-	return errors.Join(os.Chmod(filepath.Dir(path), 0o755), os.Chmod(path, 0o755))
+	return nil
 }
 
 // Checkout returns the root of the source tree, or "" where there is none.
