@@ -23,7 +23,7 @@ func (c *Cell) watchdogRoutes(writable []string) []relay.Route {
 		{c.recipe.Marker, "-claude-active.txt"},
 	} {
 		to := cmp.Or(file.configured, filepath.Join(os.TempDir(), string(c.Role)+file.suffix))
-		if dir, _ := filepath.EvalSymlinks(filepath.Dir(to)); within(dir, writable) || within(to, writable) {
+		if dir, _ := filepath.EvalSymlinks(filepath.Dir(to)); place.WithinAny(dir, writable) || place.WithinAny(to, writable) {
 			continue // nor may we write there, through whatever links the cell has made
 		}
 		from := []string{to}
@@ -35,7 +35,7 @@ func (c *Cell) watchdogRoutes(writable []string) []relay.Route {
 			from = append(from, "/tmp/"+string(name)+file.suffix)
 		}
 		for _, path := range from {
-			if route := (relay.Route{From: path, To: to}); !within(path, writable) && !slices.Contains(routes, route) {
+			if route := (relay.Route{From: path, To: to}); !place.WithinAny(path, writable) && !slices.Contains(routes, route) {
 				routes = append(routes, route)
 			}
 		}
@@ -65,8 +65,4 @@ func watchdogEntries(routes []relay.Route) []rootfs.Entry {
 		}
 	}
 	return entries
-}
-
-func within(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return place.Within(path, dir) })
 }

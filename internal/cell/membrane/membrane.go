@@ -129,6 +129,4 @@ func (b *builder) granted(name string) bool {
 	})
 }
 
-func (b *builder) writable(path string) bool {
-	return slices.ContainsFunc(b.Writable, func(dir string) bool { return place.Within(path, dir) })
-}
+func (b *builder) writable(path string) bool { return place.WithinAny(path, b.Writable) }

@@ -115,8 +115,7 @@ func (b *builder) expand(word string) string {
 
 // systemPath reports whether every jail decides for itself what is at path.
 func systemPath(path string) bool {
-	return slices.ContainsFunc([]string{"/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys"},
-		func(dir string) bool { return place.Within(filepath.Clean(path), dir) })
+	return place.WithinAny(filepath.Clean(path), []string{"/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys"})
 }
 
 func scriptName(path string) bool {
