@@ -57,7 +57,7 @@ func (p *Provider) Seed(l Launch) (Seed, error) {
 }
 
 func (s *Seed) add(path string, format Format, content settings) error {
-	data, err := content.encode(format)
+	data, err := Encode(content, format)
 	s.Files = append(s.Files, File{path, data})
 	return err
 }

@@ -103,9 +103,10 @@ func (s settings) set(value any, steps ...string) {
 	settings(inner).set(value, steps[1:]...)
 }
 
-func (s settings) encode(format Format) ([]byte, error) {
+// Encode is the reverse of Decode.
+func Encode(doc map[string]any, format Format) ([]byte, error) {
 	if format == TOML {
-		return toml.Marshal(s)
+		return toml.Marshal(doc)
 	}
-	return json.MarshalIndent(s, "", "  ")
+	return json.MarshalIndent(doc, "", "  ")
 }

@@ -3,7 +3,6 @@ package membrane
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -62,18 +59,13 @@ func (b *builder) read(path string, limit int64) ([]byte, error) {
 }
 
 // present shows doc at path without its secrets, and the scripts that it names.
-func (b *builder) present(doc table, path string, f creds.Format) (err error) {
+func (b *builder) present(doc table, path string, f creds.Format) error {
 	b.scrubTable(nil, doc)
 	b.shareCommands(doc)
 	if err := b.addDefaults(doc, path, f); err != nil {
 		return err
 	}
-	var data []byte
-	if f == creds.TOML {
-		data, err = toml.Marshal(doc)
-	} else {
-		data, err = json.MarshalIndent(doc, "", "  ")
-	}
+	data, err := creds.Encode(doc, f)
 	b.add(rootfs.Entry{Kind: rootfs.Lease, Path: path, Data: data, Why: "your settings, without their secrets"})
 	return err
 }
