@@ -109,11 +109,11 @@ func (s *scene) holdRefreshes() (arrived <-chan struct{}, release func()) {
 	return first, release
 }
 
-func (s *scene) await(what string, event <-chan struct{}) {
+func (s *scene) awaitRefresh(arrived <-chan struct{}) {
 	s.t.Helper()
-	rig.Eventually(s.t, what, func() bool {
+	rig.Eventually(s.t, "the refresh", func() bool {
 		select {
-		case <-event:
+		case <-arrived:
 			return true
 		default:
 			return false

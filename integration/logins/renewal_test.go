@@ -63,7 +63,7 @@ func TestARefreshWaitsForASlowProvider(t *testing.T) {
 			login := s.server.Login(t, provider, s.Home, 5*time.Second)
 			arrived, release := s.holdRefreshes()
 			jail := s.shell("cat $AUTH")
-			s.await("the refresh", arrived)
+			s.awaitRefresh(arrived)
 			time.Sleep(delay)
 			release()
 			out := jail.Wait()
@@ -210,7 +210,7 @@ func TestARefreshOutlivesItsSupervisor(t *testing.T) {
 		login := s.server.Login(t, s.provider, s.Home, -time.Minute)
 		arrived, release := s.holdRefreshes()
 		first := s.shell("true")
-		s.await("the refresh", arrived)
+		s.awaitRefresh(arrived)
 		rig.Check(t, syscall.Kill(-first.Pid, syscall.SIGKILL)) // its whole process group
 		first.Wait()
 
@@ -229,7 +229,7 @@ func TestAStoppedSupervisorDoesNotKeepTheLock(t *testing.T) {
 	login := s.server.Login(t, "codex", s.Home, -time.Minute)
 	arrived, release := s.holdRefreshes()
 	stopped := s.shell("true")
-	s.await("the refresh", arrived)
+	s.awaitRefresh(arrived)
 	rig.Check(t, stopped.Signal(syscall.SIGSTOP))
 	release()
 	s.onHost("flock", filepath.Dir(login.File), "true").Want(0)
@@ -256,7 +256,7 @@ func TestOnTERMTheSupervisorWaitsForItsRefresh(t *testing.T) {
 	login := s.server.Login(t, "claude", s.Home, -time.Minute)
 	arrived, release := s.holdRefreshes()
 	refreshing := s.shell("touch ran")
-	s.await("the refresh", arrived)
+	s.awaitRefresh(arrived)
 	rig.Check(t, refreshing.Signal(syscall.SIGTERM))
 
 	queued := s.shell("touch ran")
