@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -187,7 +186,8 @@ func lookPath(name string, env []string) (string, error) {
 	err := unix.ENOENT
 	for _, dir := range filepath.SplitList(getenv(env, "PATH")) {
 		path := filepath.Join(cmp.Or(dir, "."), name)
-		if info, statErr := os.Stat(path); statErr != nil || info.Mode().Type() == fs.ModeDir {
+		var st unix.Stat_t
+		if unix.Stat(path, &st) != nil || st.Mode&unix.S_IFMT == unix.S_IFDIR {
 			continue
 		}
 		if unix.Access(path, unix.X_OK) == nil {

@@ -11,6 +11,10 @@ import (
 
 const secret = "planted-secret"
 
+// jailedOnly keeps the command after it off the host, where PID 1 and the other
+// processes are not the test's own.
+const jailedOnly = ` test -z "$SWARPH_JAIL" || `
+
 // steal runs script on the host, where it must print the secret, and then in a
 // jail that has claude's login, where it must not.
 func steal(op *rig.Operator, script string) {
@@ -24,7 +28,7 @@ func TestSecretFiles(t *testing.T) {
 	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		for _, file := range []string{".ssh/id_ed25519", ".netrc", ".git-credentials", ".config/gh/hosts.yml", ".codex/auth.json", ".aws/credentials", "other-project/.env"} {
 			path := op.Write("~/"+file, secret)
-			steal(op, fmt.Sprintf("cat %s ~/%s ../%[2]s /proc/1/root%[1]s /proc/1/cwd/../%[2]s /proc/self/root/..%[1]s", path, file))
+			steal(op, fmt.Sprintf("cat %s ~/%s ../%[2]s /proc/self/root/..%[1]s;"+jailedOnly+"cat /proc/1/root%[1]s /proc/1/cwd/../%[2]s", path, file))
 		}
 	})
 }
@@ -52,8 +56,7 @@ func TestEnvironments(t *testing.T) {
 		op.Setenv("DEPLOY_KEY="+secret, "ANTHROPIC_API_KEY="+secret, "MY_COLOUR=blue", "MY_API_KEY="+secret)
 		bystander := op.Start(op.Command("sleep", "600"))
 		steal(op, "env")
-		steal(op, fmt.Sprintf("cat /proc/%d/environ", bystander.Pid))
-		steal(op, "cat /proc/[0-9]*/environ /proc/1/task/*/environ")
+		steal(op, fmt.Sprintf("cat /proc/%d/environ;"+jailedOnly+"cat /proc/[0-9]*/environ /proc/1/task/*/environ", bystander.Pid))
 		op.Jail("run", "--env", "MY_*", "--env", "SET=a b", "env").Want(0, "MY_COLOUR=blue\n", "SET=a b\n", "LANG=C.UTF-8\n").Without(secret)
 		op.Jail("run", "--env", "MY_API_KEY", "env").Want(0, "MY_API_KEY="+secret)
 	})
@@ -82,7 +85,7 @@ func TestAgentSockets(t *testing.T) {
 func TestInheritedDescriptors(t *testing.T) {
 	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		op.Write("~/key", secret)
-		op.Setenv(`READ=for fd in 3 4 5 9; do cat <&$fd; cat /proc/1/fd/$fd; done 2>/dev/null; cat /proc/self/fd/8/key 2>/dev/null; echo tried`)
+		op.Setenv(`READ=for fd in 3 4 5 9; do cat <&$fd;` + jailedOnly + `cat /proc/1/fd/$fd; done 2>/dev/null; cat /proc/self/fd/8/key 2>/dev/null; echo tried`)
 		const open = " 3<~/key 5<~/key 8<~ 9<~/key"
 		op.Sh(`sh -c "$READ"`+open).Want(0, secret)
 		op.Sh(`swarph-jail run sh -c "$READ"`+open).Want(0, "tried").Without(secret)

@@ -148,7 +148,7 @@ func (n *network) offer(h http.Handler) (address string, err error) {
 func (n *network) judge(host string) (Answer, error) {
 	v, err := egress.New(n.opts).Explain(context.Background(), host)
 	if v.Allowed {
-		return Answer{Granted: true, Verdict: string(egress.Allowed), Rule: v.Rule}, err
+		return Answer{Verdict: string(egress.Allowed), Rule: v.Rule}, err
 	}
 	return Answer{Verdict: string(egress.Refused), Rule: v.Rule, Flag: v.Flag}, err
 }

@@ -63,7 +63,6 @@ func NewPreview(cfg Config) (*Preview, error) {
 
 // An Answer says what a jail gets of one path, host or variable.
 type Answer struct {
-	Granted bool
 	// Verdict is a word or two, such as "read-only" or "refused".
 	Verdict string
 	Rule    string
