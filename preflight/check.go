@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,6 +57,9 @@ type Scope struct {
 	// Memory, if set, is read and updated. Notice must be the same each time.
 	Memory *Memory
 }
+
+// Never is the IndexesSince that passes over every index.
+const Never = math.MaxInt64
 
 // A Survey is what lies in a Scope.
 type Survey struct {

@@ -129,7 +129,7 @@ func (s *surveyor) ownFiles(r Repository, names []entry, hashSize int, dormant b
 			s.rebase(path, via)
 		case name == "sequencer":
 			s.sequencer(path, via)
-		case isIndex(name) && (e.kind == unix.DT_LNK || changedSince(path, s.scope.IndexesSince)):
+		case isIndex(name) && (e.kind == unix.DT_LNK || s.scope.IndexesSince != Never && changedSince(path, s.scope.IndexesSince)):
 			s.index(path, hashSize, via)
 		}
 	}

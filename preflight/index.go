@@ -17,9 +17,9 @@ func (s *surveyor) index(file string, hashSize int, via []Place) {
 	data, err := read(file, min(gitindex.MaxSize, int64(s.budget)*indexRebate))
 	s.spend(len(data) / indexRebate)
 	if err == nil {
-		err = gitindex.Paths(data, hashSize, func(path []byte) {
-			if stray == "" && strays(path) {
-				stray = string(path)
+		err = gitindex.Entries(data, hashSize, func(e gitindex.Entry) {
+			if stray == "" && strays(e.Path) {
+				stray = string(e.Path)
 			}
 		})
 	}
@@ -44,16 +44,16 @@ func strays(path []byte) bool {
 	return false
 }
 
-// Tracked calls visit with each path in r's index, which is valid during the
+// Tracked calls visit with each entry of r's index, which is valid during the
 // call. With a split index, paths that have been removed may be among them.
-func (r Repository) Tracked(visit func(path []byte)) error {
+func (r Repository) Tracked(visit func(gitindex.Entry)) error {
 	data, _ := read(filepath.Join(r.CommonDir, "config"), gitconfig.MaxSize)
 	entries, _ := gitconfig.Parse(data)
 	names, err := list(r.GitDir)
 	for _, e := range names {
 		if err == nil && isIndex(e.name) {
 			if data, err = read(filepath.Join(r.GitDir, e.name), gitindex.MaxSize); err == nil {
-				err = gitindex.Paths(data, hashSize(entries), visit)
+				err = gitindex.Entries(data, hashSize(entries), visit)
 			}
 		}
 	}

@@ -81,6 +81,39 @@ func TestASubdirectoryShowsOnlyTrackedNeighbours(t *testing.T) {
 	})
 }
 
+func TestAForgedIndexShowsNoNeighbour(t *testing.T) {
+	const (
+		setup = `write .gitignore .env; write a/f x; write b/f x; submodule s; write s/d/f x; git worktree add -q ../w
+			write .env SECRET; write b/.env SECRET; write s/.env SECRET`
+		forge = `cd "$(git rev-parse --show-toplevel)"; for name in .env b/.env; do git update-index --add --cacheinfo "100644,$(git hash-object -w /dev/null),$name"; done`
+	)
+	for name, c := range map[string]struct{ from, forge, then string }{
+		"subdirectory": {"a", forge, "a"},
+		"worktree":     {"~/w", `export GIT_INDEX_FILE=$TOP/repo/.git/sharedindex.0; ` + forge, "a"},
+		"superproject": {"a", `export GIT_INDEX_FILE=$TOP/repo/.git/modules/s/index; ` + forge, "s/d"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachOperator(t, setup, func(_ *testing.T, b bench) {
+				b.in(c.from).jailed(c.forge).Exactly("")
+				b.in(c.then).jailed(`cat ../.env`, "--ro", "..").Exactly("SECRET\n")
+				b.in("b").jailed(`true`).Want(0) // it sees b/.env, which vouches for nothing
+				b.in(c.then).jailed(`! grep -rs SECRET ..`).Want(0, ".env", "git rm").Without("SECRET")
+			})
+		})
+	}
+}
+
+func TestASubdirectoryShowsTheOperatorsChanges(t *testing.T) {
+	eachOperator(t, `write a/f x; commit; write file edited`, func(_ *testing.T, b bench) {
+		b = b.in("a")
+		b.jailed(`cat ../file`).Exactly("edited\n")
+		b.host(`cd ..; write b/new added; git add b; rm file; write file again`).Want(0)
+		b.jailed(`cat ../file ../b/new`).Exactly("again\nadded\n")
+		b.host(`write ../b/new edited`).Want(0)
+		b.jailed(`cat ../b/new; commit; git status --porcelain`).Exactly("edited\n")
+	})
+}
+
 func TestForgedPointersGrantNothing(t *testing.T) {
 	const setup = `write file SECRET; submodule s; git worktree add -q ../w; cd ..
 		write to-clone/.git "gitdir: $TOP/repo/.git"

@@ -230,6 +230,20 @@ func TestTheCoverComesBack(t *testing.T) {
 	}
 }
 
+func TestTheCoverComesBackWithoutInotify(t *testing.T) {
+	b := newBench(rig.User(t), ``)
+	// The limit is that of a user namespace, so no other test feels it.
+	const limited = `echo 0 >/proc/sys/user/max_inotify_instances
+		python3 -c 'import ctypes; assert ctypes.CDLL(None).inotify_init() < 0'
+		exec unshare -U --map-user=1000 --map-group=1000 swarph-jail "$@"`
+	const script = `sleep 2.5; echo old; until test -e edited && test -L .git/config; do sleep 0.05; done; ` + monitor
+	p := b.Start(b.Command("unshare", append([]string{"-Ur", "sh", "-ec", limited, "sh"}, runArgs(script, nil)...)...))
+	p.Await("old")
+	b.host(`git config user.name Edited; : >edited`).Want(0)
+	p.Wait().Exactly("old\n")
+	b.host(`git config user.name; ! git config core.fsmonitor`).Exactly("Edited\n")
+}
+
 func TestAJailThatRacesTheCoverGainsNothing(t *testing.T) {
 	eachOperator(t, ``, func(t *testing.T, b bench) {
 		p := b.Background(runArgs(`echo started; until test -e stop; do test -L .git/config || printf '[core]\npager = %s\n' "$PAYLOAD" >>.git/config; sleep 0.01; done`, nil)...)
@@ -277,6 +291,52 @@ func TestAnotherJailsScriptIsNeverPutBack(t *testing.T) {
 		if second(); b.fires(`commit`) {
 			t.Error("it fired")
 		}
+	})
+}
+
+func TestOverlappingJailsCannotPassAFindingOffAsOld(t *testing.T) {
+	for name, l := range map[string]leftover{
+		"nested repository": {plant: `git init -q n; git -C n config core.fsmonitor "$PAYLOAD"`, trigger: `git -C n status`},
+		"pointer outward":   {setup: outside, plant: `write n/.git "gitdir: $TOP/outside/.git"`, trigger: `git -C n status`},
+		"hook's script":     {setup: husky, plant: `write .husky/pre-commit "$PAYLOAD"`, trigger: `commit`},
+		"agent's settings":  {plant: `write n/.mcp.json '{"mcpServers":{"a":{"command":"a"}}}'`, trigger: `test -e n/.mcp.json && "$PAYLOAD"`},
+	} {
+		const remove = `rm -rf n; test ! -e .husky || write .husky/pre-commit true`
+		t.Run(name, func(t *testing.T) {
+			eachOperator(t, l.setup, func(t *testing.T, b bench) {
+				_, first := b.paused(l.plant, remove)
+				_, second := b.paused(``, l.plant)
+				if !b.fires(l.trigger) {
+					t.Fatal("it does not fire even before the checks")
+				}
+				first().Want(0)
+				if second().Want(123); b.fires(l.trigger) {
+					t.Error("it fired after the second jail planted it again")
+				}
+
+				_, first = b.paused(remove+"\n"+l.plant, ``)
+				b.jailed(`true`).Exactly("")
+				_, second = b.paused(``, ``)
+				first().Want(123)
+				if second().Exactly("paused\n"); b.fires(l.trigger) {
+					t.Error("it fired after a bystander's run")
+				}
+			})
+		})
+	}
+}
+
+func TestOverlappingJailsLeaveWhatWasThere(t *testing.T) {
+	const setup = husky + `; write .mcp.json '{"mcpServers":{"a":{"command":"a"}}}'; commit; commit; git worktree add -q ../w; git worktree add -q ../v`
+	eachOperator(t, setup, func(_ *testing.T, b bench) {
+		_, first := b.paused(``, ``)
+		_, second := b.in("~/v").paused(``, ``)
+		b.host(`git config user.name Edited; cd ../w; git -c sequence.editor='sed -i 1ibreak' rebase -qi -x true HEAD~`).Want(0)
+		for _, dir := range []string{".", "~/w", "~/v"} {
+			b.in(dir).jailed(`touch .mcp.json .husky/* .husky/_/*; write new x; commit`).Exactly("")
+		}
+		first().Exactly("paused\n")
+		second().Exactly("paused\n")
 	})
 }
 

@@ -74,5 +74,7 @@ func TestAGrantLetsTheJailAddWorktrees(t *testing.T) {
 		b.jailed(`git worktree add -q --detach inner`).Want(128, "Read-only")
 		b.jailed(`git worktree add -q --detach inner`, "--rw", ".git/worktrees").Exactly("")
 		b.host(`git -C inner status --porcelain`).Exactly("")
+		b.host(`git worktree add -q ../w`).Want(0)
+		b.jailed(`git config -f .git/worktrees/w/config.worktree core.fsmonitor "$PAYLOAD"`, "--rw", ".git/worktrees").Want(123, "w/config.worktree")
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
@@ -22,6 +23,7 @@ type baseline struct {
 	shields  map[string]identity // the host's files that mounts keep the jail from
 	locks    []string
 	known    map[string]bool // fingerprints of the findings that were there
+	disputed map[string]bool // fingerprints and files that may be a rival's doing
 	files    map[string]content
 	fixtures map[string]fixture
 }
@@ -29,7 +31,7 @@ type baseline struct {
 func emptyBaseline() baseline {
 	return baseline{
 		scope: preflight.Scope{Notice: settingsNames(), Memory: &preflight.Memory{}},
-		zones: Zones{}, shields: map[string]identity{}, known: map[string]bool{},
+		zones: Zones{}, shields: map[string]identity{}, known: map[string]bool{}, disputed: map[string]bool{},
 		files: map[string]content{}, fixtures: map[string]fixture{},
 	}
 }
@@ -42,7 +44,7 @@ func newBaseline(site *Site) baseline {
 		b.scope.Dirs = []string{site.Workspace}
 	}
 	for _, path := range slices.Sorted(maps.Keys(site.Grants)) {
-		if site.Grants[path] && !withinAny(path, b.scope.Dirs) && kindOf(path) == unix.S_IFDIR {
+		if site.Grants[path] && !place.WithinAny(path, b.scope.Dirs) && kindOf(path) == unix.S_IFDIR {
 			b.scope.Dirs = append(b.scope.Dirs, path)
 		}
 	}
@@ -71,20 +73,16 @@ func (b *baseline) record(survey preflight.Survey) {
 	})
 }
 
-// distrust gives up the earlier versions that another jail may have written.
-func (b *baseline) distrust(contested func(path string) bool) {
-	for path, c := range b.files {
-		if route, _ := follow(path); contested(route.End) || slices.ContainsFunc(route.Links, contested) {
-			c.mode = 0
-			b.files[path] = c
+// reachNow returns the zones, less the shields that have held. A jail can get around
+// a mount point from a namespace of its own, but only by replacing the file.
+func (b *baseline) reachNow() Zones {
+	zones := maps.Clone(b.zones)
+	for path, was := range b.shields {
+		if is := identify(path); is == was && is != (identity{}) {
+			zones[path] = false
 		}
 	}
-	for path, f := range b.fixtures {
-		if f.mode&unix.S_IFMT != unix.S_IFDIR && contested(path) {
-			f.mode = 0
-			b.fixtures[path] = f
-		}
-	}
+	return zones
 }
 
 func (b *baseline) anyWritable() bool {

@@ -32,6 +32,7 @@ func (b *baseline) encode() []byte {
 	line("skip", b.scope.SkipWorktrees...)
 	line("locks", b.locks...)
 	line("known", slices.Collect(maps.Keys(b.known))...)
+	line("disputed", slices.Collect(maps.Keys(b.disputed))...)
 	for path, writable := range b.zones {
 		line("zone", path, strconv.FormatBool(writable))
 	}
@@ -75,6 +76,10 @@ func decodeBaseline(data []byte) (baseline, error) {
 		case word == "known":
 			for _, print := range f {
 				b.known[print] = true
+			}
+		case word == "disputed":
+			for _, id := range f {
+				b.disputed[id] = true
 			}
 		case word == "zone" && len(f) == 2:
 			b.zones[f[0]] = f[1] == "true"

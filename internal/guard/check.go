@@ -49,14 +49,7 @@ func (b *baseline) check() []Report {
 	if !b.anyWritable() {
 		return nil
 	}
-	zones := maps.Clone(b.zones)
-	for path, was := range b.shields {
-		// A jail can get around a mount point from a namespace of its own, but
-		// only by replacing the file.
-		if is := identify(path); is == was && is != (identity{}) {
-			zones[path] = false
-		}
-	}
+	zones := b.reachNow()
 	scope := b.scope
 	scope.IndexesSince = b.began
 	scope.SkipWorktrees = slices.DeleteFunc(slices.Clone(scope.SkipWorktrees), func(dir string) bool {
@@ -133,7 +126,7 @@ func (c *checker) wasThere(f preflight.Finding) bool {
 	route, err := follow(f.File)
 	st := lstat(route.End)
 	switch {
-	case c.known[fingerprint(f)]:
+	case c.known[fingerprint(f)] || c.leftToRival(fingerprint(f), append(slices.Clone(f.Via), f.Place)...):
 		return true
 	case c.zones.writable(route.End) && !c.reach.writable(route.End) && !slices.ContainsFunc(route.Links, c.reach.writable):
 		return true // under a mount that held, so the operator's doing

@@ -28,7 +28,8 @@ func (c *checker) contents(survey preflight.Survey) (acted bool) {
 	for _, s := range settingsFiles(survey.Noticed) {
 		now := c.zones.content(s.path)
 		was := c.files[s.path]
-		known := now.digest == "" || now.digest == was.digest || was.digest == "" && c.isCopy(s.path, now)
+		known := now.digest == "" || now.digest == was.digest || was.digest == "" && c.isCopy(s.path, now) ||
+			c.leftToRival(s.path, preflight.Place{File: s.path})
 		if !known && c.settings(s, now) {
 			acted = true
 		} else {
@@ -39,7 +40,7 @@ func (c *checker) contents(survey preflight.Survey) (acted bool) {
 		now, was := c.zones.content(path), c.files[path]
 		route, _ := follow(path)
 		switch {
-		case now.digest == "" || now.digest == was.digest:
+		case now.digest == "" || now.digest == was.digest || c.leftToRival(path, preflight.Place{File: path}):
 		case was.digest == "" && (c.isCopy(path, now) || !c.changed(route.End) && !slices.ContainsFunc(route.Links, c.changed)):
 		default:
 			if at, ok := c.culprit([]preflight.Place{{File: path}}); ok && c.first(path, now.digest) {

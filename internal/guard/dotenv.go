@@ -55,5 +55,5 @@ func redirectsCLI(name string) bool {
 		return true
 	}
 	return hasPrefix("GEMINI_", "GOOGLE_", "CODE_ASSIST_", "CLOUD_SHELL", "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "GROK_", "XAI_") &&
-		creds.Guarded(name) && !strings.HasSuffix(name, "_KEY") && !namesSecret(strings.ToLower(name))
+		creds.Guarded(name) && !strings.HasSuffix(name, "_KEY") && (!creds.NamesSecret(name) || strings.HasSuffix(name, "_CREDENTIALS")) // such a file can name a program
 }

@@ -2,7 +2,7 @@
 // makes git or an agent's CLI run a program afterwards.
 //
 //	g, err := guard.New(site)   // g.Entries keep the jail from config and hooks
-//	err = g.Arm(stateDir, runID)
+//	err = g.Arm(runID)
 //	g.Watch(jail.Recover)
 //	...
 //	for _, report := range g.Finish(true) { ... }
@@ -17,7 +17,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 
@@ -43,16 +42,36 @@ type Guard struct {
 }
 
 // New looks at the site as it is before the run. It changes nothing.
-func New(site *Site) (*Guard, error) {
+func New(site *Site) (g *Guard, err error) {
+	const tries = 3
+	var earlier []string // pending checks, from before the look
+	for try := range tries {
+		var findings []preflight.Finding
+		if g, findings, err = look(site); err != nil || len(g.before.known)+len(g.before.files)+len(g.before.fixtures) == 0 {
+			break
+		}
+		// A run that ended while we looked may have taken away what we saw.
+		names := pendingNames(site.StateDir)
+		complete := try > 0 || changedAt(pendingDir(site.StateDir)) < g.before.began
+		others := findRivals(site.StateDir, append(earlier, names...))
+		if g.before.yield(others, findings); complete && !others.stale {
+			break
+		}
+		earlier = names
+	}
+	return g, err
+}
+
+func look(site *Site) (*Guard, []preflight.Finding, error) {
 	g := &Guard{site: site, before: newBaseline(site)}
-	if r := site.repo; r.CommonDir != "" {
-		g.before.scope.SkipWorktrees = []string{filepath.Join(r.CommonDir, "worktrees")}
+	if common := site.repo.CommonDir; common != "" && !site.Grants[common+"/worktrees"] {
+		g.before.scope.SkipWorktrees = []string{common + "/worktrees"}
 	}
 	scope := g.before.scope
-	scope.IndexesSince = math.MaxInt64 // the check goes by their age
+	scope.IndexesSince = preflight.Never // the check goes by their age
 	survey := scope.Survey()
 	if err := g.shield(survey); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	g.before.record(survey)
 	for _, f := range site.Fixtures {
@@ -62,12 +81,12 @@ func New(site *Site) (*Guard, error) {
 			g.before.fixtures[f.Path] = was
 		}
 	}
-	return g, nil
+	return g, survey.Findings, nil
 }
 
 // Arm must come before the jail is built. From then on, if this process dies,
 // Resume finishes its work.
-func (g *Guard) Arm(stateDir, run string) (err error) {
+func (g *Guard) Arm(run string) (err error) {
 	for _, dir := range g.absent {
 		if err := mkdirAsParent(dir); err != nil {
 			return fmt.Errorf("cannot guard the repository: %w", err)
@@ -76,11 +95,8 @@ func (g *Guard) Arm(stateDir, run string) (err error) {
 	for path := range g.before.shields {
 		g.before.shields[path] = identify(path)
 	}
-	if len(g.before.files)+len(g.before.fixtures) > 0 {
-		g.before.distrust(contested(stateDir))
-	}
 	g.before.run = run
-	if g.pending, err = keep(stateDir, &g.before); err != nil {
+	if g.pending, err = keep(g.site.StateDir, &g.before); err != nil {
 		return fmt.Errorf("cannot store the workspace's state: %w", err)
 	}
 	for _, path := range g.before.locks {

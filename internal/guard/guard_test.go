@@ -84,7 +84,7 @@ func TestBaselinesSurviveStorage(t *testing.T) {
 		b.zones[text.Draw(t, "zone")] = rapid.Bool().Draw(t, "writable")
 		b.shields[text.Draw(t, "shield")] = identity{rapid.Uint64().Draw(t, "inode"), 1}
 		b.files[text.Draw(t, "file")] = content{"d", 0o755, []byte(text.Draw(t, "data"))}
-		b.known["k"] = true
+		b.known["k"], b.disputed["d"] = true, true
 		b.fixtures[text.Draw(t, "fixture")] = fixture{"why", identity{1, 2}, content{"d", 0o100755, []byte("x")}}
 		data := b.encode()
 		if got, err := decodeBaseline(data); err != nil || !reflect.DeepEqual(got, b) {

@@ -17,10 +17,10 @@ import (
 // A pending check is a file in the state folder that holds a run's baseline. Its
 // name starts with a number, and the supervisor locks that byte of the directory.
 // So one system call for each file finds those whose supervisor is gone, without
-// opening any. The name goes on with the run's start, and a mark for each of its
-// directories.
+// opening any. The name goes on with the run's start, and a mark for each directory
+// that it can write to.
 type pending struct {
-	dir  int
+	dir  *os.File
 	name string
 }
 
@@ -32,62 +32,76 @@ func byteAt(offset int64, kind int16) *unix.Flock_t {
 
 func mark(dir string) string { return digest([]byte(dir))[:8] }
 
-// contested returns a test for whether a file has changed since another run,
-// which is still unchecked, became able to write to it.
-func contested(stateDir string) func(path string) bool {
-	since := map[string]int64{}                    // by mark
-	entries, _ := os.ReadDir(pendingDir(stateDir)) // keep reports a folder that is unusable
-	for _, e := range entries {
-		fields := strings.Split(e.Name(), ".")
-		for _, m := range fields[min(2, len(fields)):] {
-			began, _ := strconv.ParseInt(fields[1], 16, 64)
-			if earliest, ok := since[m]; !ok || began < earliest {
-				since[m] = began
-			}
-		}
+// A label is what the name of a pending check says.
+type label struct {
+	name          string
+	offset, began int64
+	marks         []string
+}
+
+func parseLabel(name string) (label, bool) {
+	fields := strings.Split(name, ".")
+	offset, err := strconv.ParseInt(fields[0], 16, 64)
+	l := label{name: name, offset: offset}
+	if len(fields) > 1 {
+		l.began, _ = strconv.ParseInt(fields[1], 16, 64)
+		l.marks = fields[2:]
 	}
-	return func(path string) bool {
-		for dir := path; len(since) > 0 && len(dir) > 1; dir = filepath.Dir(dir) {
-			if began, ok := since[mark(dir)]; ok && changedAt(path) >= began {
-				return true
-			}
-		}
-		return false
+	return l, err == nil
+}
+
+// openPending spares the calls with which os.Open tries to poll a directory.
+func openPending(stateDir string) (*os.File, error) {
+	fd, err := unix.Open(pendingDir(stateDir), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: pendingDir(stateDir), Err: err}
 	}
+	return os.NewFile(uintptr(fd), pendingDir(stateDir)), nil
+}
+
+// pendingNames leaves it to keep to report a folder that is unusable.
+func pendingNames(stateDir string) []string {
+	dir, err := openPending(stateDir)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	return names
 }
 
 func keep(stateDir string, b *baseline) (*pending, error) {
-	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
-	path := pendingDir(stateDir)
-	dir, err := unix.Open(path, flags, 0)
+	dir, err := openPending(stateDir)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(path, 0o700); err != nil {
-			return nil, err
+		if err = os.MkdirAll(pendingDir(stateDir), 0o700); err == nil {
+			dir, err = openPending(stateDir)
 		}
-		dir, err = unix.Open(path, flags, 0)
 	}
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		return nil, err
 	}
 	offset := rand.Int64N(1 << 62)
 	p := &pending{dir, fmt.Sprintf("%x.%x", offset, b.began)}
 	const maxMarks = 20 // that fit in a name
-	for _, dir := range b.scope.Dirs[:min(len(b.scope.Dirs), maxMarks)] {
-		p.name += "." + mark(dir)
+	marks := 0
+	for zone, writable := range b.zones {
+		if writable && marks < maxMarks {
+			p.name, marks = p.name+"."+mark(zone), marks+1
+		}
 	}
-	if err = unix.FcntlFlock(uintptr(dir), unix.F_OFD_SETLK, byteAt(offset, unix.F_RDLCK)); err == nil {
-		err = createAt(dir, p.name, b.encode(), 0o600)
+	if err = unix.FcntlFlock(dir.Fd(), unix.F_OFD_SETLK, byteAt(offset, unix.F_RDLCK)); err == nil {
+		err = createAt(int(dir.Fd()), p.name, b.encode(), 0o600)
 	}
 	if err != nil {
 		p.drop()
-		return nil, &fs.PathError{Op: "write", Path: filepath.Join(path, p.name), Err: err}
+		return nil, &fs.PathError{Op: "write", Path: filepath.Join(dir.Name(), p.name), Err: err}
 	}
 	return p, nil
 }
 
 func (p *pending) drop() {
-	_ = unix.Unlinkat(p.dir, p.name, 0) // at worst the check is done twice
-	unix.Close(p.dir)
+	_ = unix.Unlinkat(int(p.dir.Fd()), p.name, 0) // at worst the check is done twice
+	p.dir.Close()
 }
 
 // An Orphan is the check of a run whose supervisor was killed.
@@ -99,7 +113,7 @@ type Orphan struct {
 // Resume does the checks that killed supervisors left undone. It leaves those
 // for later whose jail, by ended's account, may still be writing.
 func Resume(stateDir string, ended func(run string) bool) ([]Orphan, error) {
-	dir, err := os.Open(pendingDir(stateDir))
+	dir, err := openPending(stateDir)
 	if err != nil {
 		return nil, nil // no guard has been here; a run reports a state folder that is unusable
 	}
@@ -107,10 +121,9 @@ func Resume(stateDir string, ended func(run string) bool) ([]Orphan, error) {
 	names, err := dir.Readdirnames(0)
 	var orphans []Orphan
 	for _, name := range names {
-		number, _, _ := strings.Cut(name, ".")
-		offset, notOurs := strconv.ParseInt(number, 16, 64)
-		lock := byteAt(offset, unix.F_WRLCK)
-		if notOurs != nil || unix.FcntlFlock(dir.Fd(), unix.F_OFD_GETLK, lock) != nil || lock.Type != unix.F_UNLCK {
+		l, ok := parseLabel(name)
+		lock := byteAt(l.offset, unix.F_WRLCK)
+		if !ok || unix.FcntlFlock(dir.Fd(), unix.F_OFD_GETLK, lock) != nil || lock.Type != unix.F_UNLCK {
 			continue
 		}
 		orphan, failure := adopt(filepath.Join(dir.Name(), name), ended)

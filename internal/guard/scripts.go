@@ -3,12 +3,10 @@ package guard
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
@@ -37,10 +35,6 @@ func (z Zones) content(path string) content {
 		return content{digest: fmt.Sprint("unread ", st.Ino, st.Ctim.Nano())}
 	}
 	return content{digest(data), st.Mode & 0o777, data}
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return place.Within(path, dir) })
 }
 
 // scripts calls visit once for each hook among commands, and for each script

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
@@ -45,16 +46,7 @@ func holdsSecret(e gitconfig.Entry) bool {
 	if e.Section == "credential" && e.Name == "helper" {
 		return strings.Contains(e.Value, "password")
 	}
-	return e.Name == "extraheader" || e.Section != "alias" && namesSecret(e.Name) && e.Name != "askpass"
-}
-
-func namesSecret(name string) bool {
-	for _, suffix := range []string{"token", "password", "pass", "secret", "apikey", "api-key", "accesskey", "secretkey"} {
-		if strings.HasSuffix(name, suffix) {
-			return true
-		}
-	}
-	return false
+	return e.Name == "extraheader" || e.Section != "alias" && (creds.NamesSecret(e.Name) || strings.HasSuffix(e.Name, "pass") && e.Name != "askpass")
 }
 
 // withoutUserInfo removes user names, passwords and tokens from the URLs in
@@ -87,7 +79,7 @@ func indexOrEnd(s, chars string) int {
 
 func queryHoldsSecret(query string) bool {
 	for pair := range strings.SplitSeq(query, "&") {
-		if name, _, _ := strings.Cut(pair, "="); namesSecret(strings.ToLower(name)) {
+		if name, _, _ := strings.Cut(pair, "="); creds.NamesSecret(name) || name == "pass" {
 			return true
 		}
 	}

@@ -3,7 +3,6 @@ package guard
 import (
 	"errors"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +54,7 @@ func (g *Guard) shield(survey preflight.Survey) error {
 		if common := g.site.repo.CommonDir; c.Route.Steps[0] == common+"/config" && mayHoldDirectories(common+"/worktrees") {
 			data = append(slices.Clip(data), keepReflogs...)
 		}
-		if own := slices.ContainsFunc(stores, func(dir string) bool { return place.Within(c.Route.Steps[0], dir) }); own || secret {
+		if secret || place.WithinAny(c.Route.Steps[0], stores) {
 			g.cover(c.Route, data, secret)
 		}
 	}
@@ -77,11 +76,11 @@ func (g *Guard) siblingConfigs(survey preflight.Survey) []preflight.Config {
 	}) {
 		return nil
 	}
-	return preflight.Scope{Dirs: g.before.scope.SkipWorktrees, Home: g.site.Home, IndexesSince: math.MaxInt64}.Survey().Configs
+	return preflight.Scope{Dirs: g.before.scope.SkipWorktrees, Home: g.site.Home, IndexesSince: preflight.Never}.Survey().Configs
 }
 
 func withinModules(dir string, stores []string) bool {
-	return strings.Contains(dir, "/modules/") && slices.ContainsFunc(stores, func(store string) bool { return place.Within(dir, store) })
+	return strings.Contains(dir, "/modules/") && place.WithinAny(dir, stores)
 }
 
 // add mounts e, and notes that the jail cannot change the host's file there.

@@ -35,11 +35,14 @@ type Site struct {
 	Workspace string // may be empty
 	Grants    Zones  // the workspace among them
 	Home      string
+	StateDir  string
+	Warn      func(error)
 	HooksPath string // from the operator's own configuration
 	Fixtures  []rootfs.Fixture
 
 	repo  preflight.Repository // the workspace's, once Reach has accepted it
 	zones Zones                // Grants and what Reach added
+	roll  []byte               // for Enroll to store
 }
 
 // ErrOutOfReach is wrapped by an error of Reach that need not stop the run,
@@ -82,8 +85,11 @@ func (s *Site) Reach(objection func(dir string) string) ([]rootfs.Entry, error) 
 		entries = append(entries, rootfs.Entry{Kind: rootfs.Bind, Path: r.CommonDir, Source: r.CommonDir, Writable: writable, Owned: true, Why: "the workspace's git directory"})
 	}
 	if above && !s.Grants.visible(r.WorkTree) {
-		rest, err := trackedFiles(r, s.zones)
+		rest, err := s.trackedFiles()
 		return append(entries, rest...), err
+	}
+	if !granted && writable && kindOf(rollPath(s.StateDir, r.CommonDir)) == 0 {
+		s.roll = []byte(rollFormat) // the other worktrees' indexes are no longer beyond doubt
 	}
 	return entries, nil
 }

@@ -11,50 +11,54 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
-	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 )
 
 const maxTrackedMounts = 2000
 
-// trackedFiles shows, read-only, the tracked files of r that lie outside the
-// zones. Without them git would take them for deleted. Their history is in
-// sight anyway, but untracked files, such as a neighbour's .env, are not.
-func trackedFiles(r preflight.Repository, zones Zones) ([]rootfs.Entry, error) {
-	t := tree{zones: zones, tracked: map[string]bool{filepath.Join(r.WorkTree, ".git"): false}}
-	err := r.Tracked(func(name []byte) {
-		path := filepath.Join(r.WorkTree, string(name))
-		t.tracked[path] = false
-		for dir := filepath.Dir(path); len(dir) > len(r.WorkTree) && !t.tracked[dir]; dir = filepath.Dir(dir) {
-			t.tracked[dir] = true
+// trackedFiles shows, read-only, the tracked files that lie outside the zones.
+// Without them git would take them for deleted. Their history is in sight
+// anyway, but untracked files, such as a neighbour's .env, are not.
+func (s *Site) trackedFiles() ([]rootfs.Entry, error) {
+	top := s.repo.WorkTree
+	t := tree{zones: s.zones, parents: map[string]bool{}}
+	var err error
+	t.files, s.roll, err = vouch(s.repo, s.StateDir)
+	for path := range t.files {
+		for dir := filepath.Dir(path); len(dir) > len(top) && !t.parents[dir]; dir = filepath.Dir(dir) {
+			t.parents[dir] = true
 		}
-	})
+	}
 	var entries []rootfs.Entry
 	if err == nil {
-		entries, _, err = t.show(r.WorkTree)
+		t.files[filepath.Join(top, ".git")] = true
+		entries, _, err = t.show(top)
 	}
 	if err == nil && len(entries) > maxTrackedMounts {
 		err = errors.New("tracked and untracked files are too finely mixed")
 	}
-	return entries, hint.With(wrap("cannot show git the rest of "+r.WorkTree, err),
-		"start at the top of the repository, or show all of it, untracked files too: --ro "+hostile.Quote(r.WorkTree))
-}
-
-func wrap(doing string, err error) error {
-	if err == nil {
-		return nil
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("cannot show git the rest of %s: %w", top, err),
+			"start at the top of the repository, or show all of it, untracked files too: --ro "+hostile.Quote(top))
 	}
-	return fmt.Errorf("%s: %w", doing, err)
+	if len(t.withheld) > 0 {
+		file := hostile.Quote(t.withheld[0])
+		s.Warn(hint.With(fmt.Errorf("the jail cannot read %s, nor any other file outside the workspace whose index entry a jail may have made up (%d in all)", file, len(t.withheld)),
+			"if it is meant to be tracked: git add "+file+"; if not: git rm -f --cached "+file))
+	}
+	return entries, nil
 }
 
 type tree struct {
-	zones   Zones
-	tracked map[string]bool // true for a directory with tracked files in it
+	zones    Zones
+	files    listing
+	parents  map[string]bool // of the files
+	withheld []string
 }
 
 // show returns the entries for what is in dir. If whole, they go on top of a
 // bind of dir, which holds no untracked file; otherwise in an empty directory.
-func (t tree) show(dir string) (entries []rootfs.Entry, whole bool, err error) {
+func (t *tree) show(dir string) (entries []rootfs.Entry, whole bool, err error) {
 	const why = "a tracked part of the workspace's repository"
 	children, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrPermission) {
@@ -66,10 +70,10 @@ func (t tree) show(dir string) (entries []rootfs.Entry, whole bool, err error) {
 		path := filepath.Join(dir, child.Name())
 		bind := rootfs.Entry{Kind: rootfs.Bind, Path: path, Source: path, Owned: true, Why: why}
 		mask := rootfs.Entry{Kind: rootfs.Tmpfs, Path: path, Why: "empty, but for tracked files"}
-		holdsTracked, tracked := t.tracked[path]
+		vouched, tracked := t.files[path]
 		switch _, isZone := t.zones[path]; {
 		case isZone:
-		case child.IsDir() && holdsTracked:
+		case child.IsDir() && t.parents[path]:
 			below, wholeBelow, errBelow := t.show(path)
 			if entries, err = append(entries, below...), cmp.Or(err, errBelow); wholeBelow {
 				singly = append(singly, bind)
@@ -80,6 +84,11 @@ func (t tree) show(dir string) (entries []rootfs.Entry, whole bool, err error) {
 			if masks = append(masks, mask); tracked { // a submodule, which looks as if not checked out
 				singly = append(singly, rootfs.Entry{Kind: rootfs.Dir, Path: path, Why: why})
 			}
+		case tracked && !vouched:
+			// Git would stage a missing file as deleted, and an empty one as emptied.
+			const unreadable = 0o200
+			singly = append(singly, rootfs.Entry{Kind: rootfs.File, Path: path, Mode: unreadable, Why: "in place of a file that may not be tracked"})
+			whole, t.withheld = false, append(t.withheld, path)
 		case tracked && child.Type().IsRegular():
 			singly = append(singly, bind)
 		case tracked && child.Type() == fs.ModeSymlink:
@@ -96,7 +105,7 @@ func (t tree) show(dir string) (entries []rootfs.Entry, whole bool, err error) {
 	return append(entries, singly...), false, err
 }
 
-func (t tree) leadsToZone(dir string) bool {
+func (t *tree) leadsToZone(dir string) bool {
 	for zone := range t.zones {
 		if place.Within(zone, dir) {
 			return true

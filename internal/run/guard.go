@@ -30,6 +30,11 @@ func (g *guarded) plan(d *draft) error {
 	} else if err != nil {
 		return err
 	}
+	if !d.dry {
+		if err := site.Enroll(); err != nil {
+			return err
+		}
+	}
 	d.commonDir = site.CommonDir()
 	if site.InSubdirectory() { // git would stop looking at the workspace's mount
 		d.setenv("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
@@ -47,11 +52,11 @@ func (g *guarded) plan(d *draft) error {
 		d.note("guard", "on: whatever the run leaves that would make git or an agent run a program is disarmed")
 		return nil
 	}
-	return g.guard.Arm(d.dirs.JailState(), d.id)
+	return g.guard.Arm(d.id)
 }
 
 func newSite(d *draft) *guard.Site {
-	site := &guard.Site{Workspace: d.workspace, Grants: guard.Zones{}, Home: d.dirs.Home}
+	site := &guard.Site{Workspace: d.workspace, Grants: guard.Zones{}, Home: d.dirs.Home, StateDir: d.dirs.JailState(), Warn: d.warn}
 	if d.workspace != "" {
 		site.Grants[d.workspace] = !d.cfg.Untrusted
 	}

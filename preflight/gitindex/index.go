@@ -1,6 +1,6 @@
 // Package gitindex lists the paths in git's index file.
 //
-//	err := gitindex.Paths(data, gitindex.SHA1, func(path []byte) { ... })
+//	err := gitindex.Entries(data, gitindex.SHA1, func(e gitindex.Entry) { ... })
 //
 // It reads versions 2 to 4, and neither the extensions nor the checksum. A
 // sparse directory ends in a slash. A split index leaves some paths empty, and
@@ -22,19 +22,27 @@ const (
 // MaxSize is the largest file that callers should read: millions of paths.
 const MaxSize = 512 << 20
 
-// ErrMalformed is the only error of Paths.
+// ErrMalformed is the only error of Entries.
 var ErrMalformed = errors.New("not an index in a format that we know")
 
 const (
 	headerSize = 12
+	inodeAt    = 20
 	statSize   = 40
 	extended   = 0x4000 // flag: two more bytes of flags follow
 	lengthMask = 0x0fff // flag bits with the path's length; all set for a longer one
 	maxPath    = 4096
 )
 
-// Paths calls visit for each entry in order. The path is valid during the call.
-func Paths(data []byte, hashSize int, visit func(path []byte)) error {
+// An Entry is a path, and what git last saw there.
+type Entry struct {
+	Path    []byte
+	Inode   uint32 // the low bits of its number
+	Changed int64  // its ctime, in nanoseconds since 1970
+}
+
+// Entries calls visit for each entry in order. The path is valid during the call.
+func Entries(data []byte, hashSize int, visit func(Entry)) error {
 	if len(data) < headerSize || string(data[:4]) != "DIRC" {
 		return ErrMalformed
 	}
@@ -64,7 +72,8 @@ func Paths(data []byte, hashSize int, visit func(path []byte)) error {
 			return ErrMalformed
 		}
 		path = append(path[:keep], data[at:at+n]...)
-		visit(path)
+		seconds, nanoseconds := binary.BigEndian.Uint32(data), binary.BigEndian.Uint32(data[4:])
+		visit(Entry{path, binary.BigEndian.Uint32(data[inodeAt:]), int64(seconds)*1e9 + int64(nanoseconds)})
 		if at += n + 1; version < 4 {
 			at = (at + 7) &^ 7
 		}

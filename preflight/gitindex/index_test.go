@@ -27,22 +27,22 @@ func indexes(t testing.TB) map[string]string {
 func TestAgreesWithGit(t *testing.T) {
 	for data, want := range indexes(t) {
 		var got strings.Builder
-		err := Paths([]byte(data), SHA1, func(path []byte) { got.WriteString(string(path) + "\x00") })
+		err := Entries([]byte(data), SHA1, func(e Entry) { got.WriteString(string(e.Path) + "\x00") })
 		if err != nil || got.String() != want {
 			t.Errorf("version %d: got %q, %v; want %q", data[7], &got, err, want)
 		}
 	}
 }
 
-func FuzzPaths(f *testing.F) {
+func FuzzEntries(f *testing.F) {
 	for data := range indexes(f) {
 		f.Add([]byte(data))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		entries := 0
-		_ = Paths(data, SHA1, func(path []byte) {
-			if entries++; len(path) > maxPath || entries*(statSize+SHA1) > len(data) {
-				t.Fatalf("entry %d, of %d bytes, cannot be in %d bytes", entries, len(path), len(data))
+		_ = Entries(data, SHA1, func(e Entry) {
+			if entries++; len(e.Path) > maxPath || entries*(statSize+SHA1) > len(data) {
+				t.Fatalf("entry %d, of %d bytes, cannot be in %d bytes", entries, len(e.Path), len(data))
 			}
 		})
 	})
