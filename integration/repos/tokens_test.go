@@ -37,6 +37,22 @@ func TestTokensInTheConfigStayHidden(t *testing.T) {
 	}
 }
 
+func TestATokenCannotBeMovedIntoSight(t *testing.T) {
+	const setup = `git config http.extraHeader SECRET; git worktree add -q ../w; git init -q n; git -C n config http.extraHeader SECRET`
+	eachOperator(t, setup, func(_ *testing.T, b bench) {
+		for _, dir := range []string{".", "~/w"} {
+			move := `cd "$TOP/repo"; cat .git/config >.git/clean; ` + sidestep(".git", `os.rename("config", "moved"); os.rename("clean", "config")`)
+			b.in(dir).jailed(move).Want(123, "the original is back")
+			b.in(dir).jailed(`! grep -rs SECRET "$TOP/repo"`).Exactly("")
+			b.host(`git config http.extraHeader`).Exactly("SECRET\n")
+		}
+		_, resume := b.paused(``, ``)
+		b.host(`mv n m`).Want(0)
+		resume().Exactly("paused\n")
+		b.host(`git -C m config http.extraHeader; git -C m config a.b c`).Exactly("SECRET\n")
+	})
+}
+
 func TestARemoteKeepsItsAddress(t *testing.T) {
 	eachOperator(t, `git remote add r https://x:SECRET@example.invalid/r; git remote add s ssh://git@example.invalid/s`, func(_ *testing.T, b bench) {
 		b.jailed(`git remote get-url r; git remote get-url s; git config a.b c`).Exactly("https://example.invalid/r\nssh://git@example.invalid/s\n")

@@ -61,6 +61,7 @@ func (b *baseline) check() []Report {
 	for _, path := range slices.Sorted(maps.Keys(b.fixtures)) {
 		c.fixture(path, b.fixtures[path])
 	}
+	c.strayTokens(scope)
 	for range maxRounds {
 		survey := scope.Survey()
 		if !c.findings(survey.Findings) && !c.contents(survey) {

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -61,6 +63,22 @@ func (c *checker) fixture(path string, was fixture) {
 	c.reports = append(c.reports, r)
 }
 
+// strayTokens puts back each configuration file with a token that has been moved
+// to where no later run would cover it.
+func (c *checker) strayTokens(scope preflight.Scope) {
+	for _, lock := range c.locks {
+		path := strings.TrimSuffix(lock, ".lock")
+		id := c.shields[path]
+		if id == (identity{}) || !c.reach.writable(path) {
+			continue
+		}
+		moved := c.find(id)
+		if moved != "" && !slices.ContainsFunc(scope.Survey().Configs, func(config preflight.Config) bool { return config.Route.End == moved }) {
+			c.fixture(path, fixture{"a configuration file with a token", id, content{mode: unix.S_IFREG}})
+		}
+	}
+}
+
 // makeWay makes dir, and each above it, a directory again.
 func (c *checker) makeWay(dir string, r Report) {
 	if !c.reach.writable(dir) {
@@ -111,7 +129,10 @@ func (c *checker) putBack(path string, was fixture) error {
 
 // find returns where a file has been moved to, or "".
 func (c *checker) find(id identity) (found string) {
-	for _, root := range c.scope.Dirs {
+	for root, writable := range c.zones {
+		if !writable {
+			continue
+		}
 		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // as much as can be read
 			if err == nil && entry.IsDir() {
 				c.lend(path, 0o500)

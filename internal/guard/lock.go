@@ -69,7 +69,7 @@ func joinLock(path string) *os.File {
 	}
 	text := make([]byte, len(lockText)+1)
 	n, _ := f.Read(text)
-	if string(text[:n]) != lockText || unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil || !linked(f) {
+	if string(text[:n]) != lockText || unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil || !linked(f, path) {
 		f.Close()
 		return nil
 	}
@@ -78,17 +78,18 @@ func joinLock(path string) *os.File {
 
 func releaseLock(f *os.File) {
 	defer f.Close()
-	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || !linked(f) {
+	path, _ := os.Readlink(descriptorPath(int(f.Fd()))) // the repository may have been moved
+	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || !linked(f, path) {
 		return
 	}
-	if dir, err := openDir(filepath.Dir(f.Name())); err == nil {
-		_ = unix.Unlinkat(dir, filepath.Base(f.Name()), 0) // the file says what it is to whoever finds it
+	if dir, err := openDir(filepath.Dir(path)); err == nil {
+		_ = unix.Unlinkat(dir, filepath.Base(path), 0) // the file says what it is to whoever finds it
 		unix.Close(dir)
 	}
 }
 
-// linked reports whether f is still the file of its name.
-func linked(f *os.File) bool {
+// linked reports whether f is still the file at path.
+func linked(f *os.File, path string) bool {
 	var st unix.Stat_t
-	return unix.Fstat(int(f.Fd()), &st) == nil && st.Nlink > 0 && st.Ino == lstat(f.Name()).Ino
+	return unix.Fstat(int(f.Fd()), &st) == nil && st.Nlink > 0 && st.Ino == lstat(path).Ino
 }

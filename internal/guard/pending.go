@@ -144,7 +144,7 @@ func adopt(path string, ended func(run string) bool) (Orphan, error) {
 	defer f.Close()
 	// Waiting for another command that is at it keeps a new run from taking what
 	// is about to be disarmed for the operator's own.
-	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX); err != nil || !linked(f) {
+	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX); err != nil || !linked(f, path) {
 		return Orphan{}, err
 	}
 	data, err := io.ReadAll(f)
