@@ -1,0 +1,54 @@
+// Package environ reads and edits an environment held as a list of NAME=VALUE.
+package environ
+
+import (
+	"slices"
+	"strings"
+)
+
+// Name returns the name of an entry, or all of one that has no value.
+func Name(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	return name
+}
+
+// Lookup finds the first entry for name, as the C library and Go both do.
+func Lookup(env []string, name string) (string, bool) {
+	for _, entry := range env {
+		if value, ok := valueOf(entry, name); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns the value of name, or "".
+func Get(env []string, name string) string {
+	value, _ := Lookup(env, name)
+	return value
+}
+
+// Set returns env with entries in place of its own of the same names. Like
+// append, it may change env.
+func Set(env []string, entries ...string) []string {
+	for _, entry := range entries {
+		env = append(Unset(env, Name(entry)), entry)
+	}
+	return env
+}
+
+// Unset returns env without name. It may change env.
+func Unset(env []string, name string) []string {
+	return slices.DeleteFunc(env, func(entry string) bool {
+		_, ok := valueOf(entry, name)
+		return ok
+	})
+}
+
+func valueOf(entry, name string) (string, bool) {
+	rest, ok := strings.CutPrefix(entry, name)
+	if !ok {
+		return "", false
+	}
+	return strings.CutPrefix(rest, "=")
+}
