@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // The test binary doubles as a supervisor: supervise STATE ID NAME.
@@ -113,8 +115,8 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func awaitStatus(t *testing.T, pid int, status string) {
 	t.Helper()
 	eventually(t, "the process is in state "+status, func() bool {
-		line, _ := readShort(fmt.Sprintf("/proc/%d/stat", pid))
-		return strings.Contains(line, ") "+status+" ")
+		st, _ := proc.ReadStat(pid)
+		return string(st.State) == status
 	})
 }
 

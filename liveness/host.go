@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // Host says where a record's process ids and start times mean something.
@@ -27,13 +29,13 @@ func thisHost() (Host, error) {
 		return Host{}, errors.New("/proc does not show this PID namespace")
 	}
 	var h Host
-	if h.Boot, err = readShort("/proc/sys/kernel/random/boot_id"); err != nil {
+	if h.Boot, err = readLine("/proc/sys/kernel/random/boot_id"); err != nil {
 		return Host{}, err
 	}
 	if h.Name, err = os.Hostname(); err != nil {
 		return Host{}, err
 	}
-	h.Machine, _ = readShort("/etc/machine-id") // containers often have none
+	h.Machine, _ = readLine("/etc/machine-id") // containers often have none
 	if h.PIDNS, err = namespace("/proc/self/ns/pid"); err != nil {
 		return Host{}, err
 	}
@@ -67,17 +69,7 @@ func namespace(path string) (uint64, error) {
 	return st.Ino, nil
 }
 
-// readShort reads a one-line file in three system calls; os.ReadFile takes nine.
-func readShort(path string) (string, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return "", &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	defer unix.Close(fd)
-	var buf [1024]byte
-	n, err := unix.Read(fd, buf[:])
-	if err != nil {
-		return "", &fs.PathError{Op: "read", Path: path, Err: err}
-	}
-	return strings.TrimSpace(string(buf[:n])), nil
+func readLine(path string) (string, error) {
+	text, err := proc.ReadShort(path)
+	return strings.TrimSpace(text), err
 }

@@ -1,6 +1,10 @@
 package liveness
 
-import "os"
+import (
+	"os"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
+)
 
 // launcher returns the process that started this one, or zero if it cannot be
 // seen, and the shells of which it is a subshell. It looks past programs that
@@ -12,9 +16,9 @@ func launcher() (Process, []Process) {
 		if err != nil {
 			return Process{}, nil
 		}
-		switch st.name {
+		switch st.Name {
 		case "timeout", "time", "flock", "sudo", "doas", "su", "runuser":
-			pid = st.parent
+			pid = st.Parent
 		default:
 			return p, shellsAbove(st)
 		}
@@ -23,10 +27,10 @@ func launcher() (Process, []Process) {
 
 // shellsAbove stops at the edge of the process group, which a daemon has left,
 // and in which the adopter of an orphan never was.
-func shellsAbove(child stat) (shells []Process) {
-	for child.forked {
-		p, st, err := identify(child.parent)
-		if err != nil || st.group != child.group {
+func shellsAbove(child proc.Stat) (shells []Process) {
+	for child.Forked {
+		p, st, err := identify(child.Parent)
+		if err != nil || st.Group != child.Group {
 			break
 		}
 		shells, child = append(shells, p), st

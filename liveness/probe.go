@@ -97,10 +97,10 @@ func (r *Record) probe() Answer {
 	defer jail.close()
 	// A supervisor records the end once every other process has been reaped,
 	// and does not wait for PID 1 to take the namespaces apart.
-	if r.End != nil && st.exiting {
+	if r.End != nil && st.Exiting {
 		return r.dead()
 	}
-	if (r.End != nil || st.exiting || r.Supervisor.state() == Dead) && jail.exits(teardown) {
+	if (r.End != nil || st.Exiting || r.Supervisor.state() == Dead) && jail.exits(teardown) {
 		return r.dead()
 	}
 	return Answer{Alive, fmt.Sprintf("its PID 1 is process %d", r.Jail.PID)}

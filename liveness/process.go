@@ -2,13 +2,12 @@ package liveness
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // A Process is told apart from every other that has had or will have its PID.
@@ -26,31 +25,31 @@ var errGone = errors.New("the process is gone")
 // A handle is a pidfd: it stays with its process when the PID is reused.
 type handle int
 
-func identify(pid int) (Process, stat, error) {
+func identify(pid int) (Process, proc.Stat, error) {
 	h, inode, err := openPID(pid)
 	if err != nil {
-		return Process{}, stat{}, err
+		return Process{}, proc.Stat{}, err
 	}
 	defer h.close()
-	st, err := readStat(pid)
-	return Process{PID: pid, Start: st.start, Inode: inode}, st, err
+	st, err := proc.ReadStat(pid)
+	return Process{PID: pid, Start: st.Start, Inode: inode}, st, err
 }
 
 // open returns a handle on p if it is still there, running or stopped.
-func (p Process) open() (handle, stat, error) {
+func (p Process) open() (handle, proc.Stat, error) {
 	h, inode, err := openPID(p.PID)
 	if err != nil {
-		return -1, stat{}, err
+		return -1, proc.Stat{}, err
 	}
-	st, err := readStat(p.PID)
+	st, err := proc.ReadStat(p.PID)
 	// Asking last whether it has exited shows that st describes this process,
 	// and tells one that just ended from one that /proc hides.
-	if p.Inode != 0 && inode != p.Inode || err == nil && st.start != p.Start || h.exits(0) {
+	if p.Inode != 0 && inode != p.Inode || err == nil && st.Start != p.Start || h.exits(0) {
 		err = errGone
 	}
 	if err != nil {
 		h.close()
-		return -1, stat{}, err
+		return -1, proc.Stat{}, err
 	}
 	return h, st, nil
 }
@@ -108,42 +107,3 @@ func (h handle) signal(sig unix.Signal) error {
 }
 
 func (h handle) close() { unix.Close(int(h)) }
-
-// stat is what we need of /proc/PID/stat.
-type stat struct {
-	name    string
-	parent  int
-	group   int
-	start   uint64
-	exiting bool
-	forked  bool // it still runs its parent's program, as a subshell does
-}
-
-func readStat(pid int) (stat, error) {
-	line, err := readShort("/proc/" + strconv.Itoa(pid) + "/stat")
-	if err != nil {
-		return stat{}, err
-	}
-	return parseStat(line)
-}
-
-func parseStat(line string) (stat, error) {
-	const (
-		parentField, groupField, flagsField, startField = 1, 2, 6, 19 // counted from the field after the name
-		pfExiting, pfForkNoExec                         = 0x4, 0x40
-	)
-	// A process chooses its name, which may hold spaces and parentheses.
-	open, shut := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
-	fields := strings.Fields(line[shut+1:])
-	if open >= shut || len(fields) <= startField {
-		return stat{}, fmt.Errorf("cannot parse the process status %q", line)
-	}
-	parent, err1 := strconv.Atoi(fields[parentField])
-	group, err2 := strconv.Atoi(fields[groupField])
-	flags, err3 := strconv.ParseUint(fields[flagsField], 10, 64)
-	start, err4 := strconv.ParseUint(fields[startField], 10, 64)
-	return stat{
-		name: line[open+1 : shut], parent: parent, group: group, start: start,
-		exiting: flags&pfExiting != 0, forked: flags&pfForkNoExec != 0,
-	}, errors.Join(err1, err2, err3, err4)
-}

@@ -63,7 +63,7 @@ func (g Registry) Path(id string, kind Kind) string {
 func (g Registry) Find(run string) (*Record, error) {
 	id := run
 	if CheckName(run) == nil {
-		holder, err := readShort(g.namePath(run))
+		holder, err := readLine(g.namePath(run))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

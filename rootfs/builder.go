@@ -54,8 +54,8 @@ type Builder struct {
 	writable []string
 
 	searchPath []string
-	environ    []string
-	env        []string
+	hostEnv    []string
+	jailEnv    []string // see Env
 	seen       map[string]bool
 }
 
@@ -161,7 +161,7 @@ func (b *Builder) Fixtures() []Fixture {
 }
 
 // Env returns the variables that the toolchains need in a HOME of its own.
-func (b *Builder) Env() []string { return b.env }
+func (b *Builder) Env() []string { return b.jailEnv }
 
 // Writable returns the workspace, even a read-only one, and every other host
 // path that the jail can write to, so far.

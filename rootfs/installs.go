@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
@@ -104,14 +105,14 @@ func (b *Builder) showUserSite() {
 // variable or else in HOME, which is not the operator's in the jail. It returns
 // that directory, or "".
 func (b *Builder) showManager(variable, inHome string, parts ...string) string {
-	dirs := []string{b.getenv(variable)}
+	dirs := []string{environ.Get(b.hostEnv, variable)}
 	for _, home := range b.user.Homes {
 		dirs = append(dirs, home+"/"+inHome)
 	}
 	for _, dir := range dirs {
 		if r := b.host.resolve(dir); path.IsAbs(dir) && r.isDir() {
 			b.showParts(r.real, parts...)
-			b.env = append(b.env, variable+"="+r.real)
+			b.jailEnv = append(b.jailEnv, variable+"="+r.real)
 			return r.real
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
@@ -19,12 +20,12 @@ func isToolchain(program string) bool {
 	return slices.Contains(toolchains, name) || name == "rustup" || name == "ruby" || name == "bun"
 }
 
-// Toolchains shows the programs on the PATH of environ, the launcher's
+// Toolchains shows the programs on the PATH of env, the launcher's
 // environment, and what they need to run. It comes after the grants.
-func (b *Builder) Toolchains(environ []string) {
-	b.environ = environ
+func (b *Builder) Toolchains(env []string) {
+	b.hostEnv = env
 	var listed []string
-	for _, dir := range filepath.SplitList(b.getenv("PATH")) {
+	for _, dir := range filepath.SplitList(environ.Get(env, "PATH")) {
 		if !path.IsAbs(dir) {
 			continue
 		}
@@ -108,7 +109,7 @@ func (b *Builder) Command(name string) string {
 	if !path.IsAbs(name) {
 		name = b.lookPath(name)
 	}
-	if r := b.host.resolve(name); name != "" && r.isFile() && !strings.HasPrefix(b.host.firstLine(r.real), elfMagic) {
+	if r := b.host.resolve(name); name != "" && r.isFile() && !b.IsBinary(r.real) {
 		b.Script(name)
 	}
 	b.program(name, named)
@@ -137,6 +138,11 @@ const (
 )
 
 const elfMagic = "\x7fELF"
+
+// IsBinary tells a compiled program from a script.
+func (b *Builder) IsBinary(file string) bool {
+	return strings.HasPrefix(b.host.firstLine(file), elfMagic)
+}
 
 // program shows the executable at name, its installation and its interpreter.
 func (b *Builder) program(name string, who trust) {
@@ -198,14 +204,4 @@ func (b *Builder) once(key string) bool {
 	seen := b.seen[key]
 	b.seen[key] = true
 	return !seen
-}
-
-func (b *Builder) getenv(name string) string {
-	prefix := name + "="
-	for _, entry := range b.environ {
-		if value, ok := strings.CutPrefix(entry, prefix); ok {
-			return value
-		}
-	}
-	return ""
 }

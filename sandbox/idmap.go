@@ -2,10 +2,10 @@ package sandbox
 
 import (
 	"fmt"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
 
@@ -37,7 +37,7 @@ func (m *idmaps) userns(uid, gid uint32) (int, error) {
 	if err := writeIDMaps(pid, w); err != nil {
 		return -1, err
 	}
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/ns/user", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(proc.Path(pid, "ns/user"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return -1, fmt.Errorf("cannot open a user namespace: %w", err)
 	}

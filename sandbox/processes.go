@@ -13,6 +13,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
 
@@ -67,7 +68,7 @@ func (ps *processes) start(w *watcher, process *specs.Process, stdio []int, term
 		return 0
 	}
 	if !w.first {
-		process.Cwd, process.Env = ps.first.Cwd, overlay(ps.first.Env, process.Env)
+		process.Cwd, process.Env = ps.first.Cwd, environ.Set(slices.Clone(ps.first.Env), process.Env...)
 	}
 	pid, err := forkExec(process, stdio, terminal, w.first)
 	if answer(w.conn, newMessage(kindOK), err); err != nil {
@@ -184,7 +185,7 @@ func lookPath(name string, env []string) (string, error) {
 		return name, nil
 	}
 	err := unix.ENOENT
-	for _, dir := range filepath.SplitList(getenv(env, "PATH")) {
+	for _, dir := range filepath.SplitList(environ.Get(env, "PATH")) {
 		path := filepath.Join(cmp.Or(dir, "."), name)
 		var st unix.Stat_t
 		if unix.Stat(path, &st) != nil || st.Mode&unix.S_IFMT == unix.S_IFDIR {
@@ -208,23 +209,4 @@ func isText(path string) bool {
 	head := make([]byte, 80)
 	n, _ := f.Read(head)
 	return !slices.Contains(head[:n], 0)
-}
-
-func getenv(env []string, name string) string {
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// overlay returns env with the entries of top in place of its own.
-func overlay(env, top []string) []string {
-	env = slices.Clone(env)
-	for _, entry := range top {
-		name, _, _ := strings.Cut(entry, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
-	}
-	return env
 }

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // Serve makes a socket at path through which Exec, Terminate and OpenDir reach
@@ -85,7 +86,7 @@ func unixSocket(path string, use func(int, unix.Sockaddr) error) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	if err := use(fd, &unix.SockaddrUnix{Name: "/proc/self/fd/" + strconv.Itoa(dir) + "/" + filepath.Base(path)}); err != nil {
+	if err := use(fd, &unix.SockaddrUnix{Name: proc.FD(dir) + "/" + filepath.Base(path)}); err != nil {
 		unix.Close(fd)
 		return -1, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
 
@@ -83,8 +84,7 @@ func startInit(namespaces uintptr) (pid int, ours []int, err error) {
 }
 
 func writeIDMaps(pid int, w Walls) error {
-	dir := "/proc/" + strconv.Itoa(pid) + "/"
-	write := func(name, text string) error { return os.WriteFile(dir+name, []byte(text), 0) }
+	write := func(name, text string) error { return os.WriteFile(proc.Path(pid, name), []byte(text), 0) }
 	line := func(inside, outside int) string { return strconv.Itoa(inside) + " " + strconv.Itoa(outside) + " 1" }
 	err := write("uid_map", line(w.UID, w.HostUID))
 	if err == nil && !w.ByRoot { // root's jail has root's groups to drop

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 )
 
@@ -146,28 +147,13 @@ func (op *Operator) Exists(path string) bool {
 }
 
 // Setenv sets variables, each given as NAME=VALUE.
-func (op *Operator) Setenv(entries ...string) {
-	for _, entry := range entries {
-		name, _, _ := strings.Cut(entry, "=")
-		op.Unsetenv(name)
-		op.Env = append(op.Env, entry)
-	}
-}
+func (op *Operator) Setenv(entries ...string) { op.Env = environ.Set(slices.Clone(op.Env), entries...) }
 
 // Unsetenv removes a variable.
-func (op *Operator) Unsetenv(name string) {
-	op.Env = slices.DeleteFunc(slices.Clone(op.Env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-}
+func (op *Operator) Unsetenv(name string) { op.Env = environ.Unset(slices.Clone(op.Env), name) }
 
 // Getenv returns a variable's value.
-func (op *Operator) Getenv(name string) string {
-	for _, entry := range op.Env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (op *Operator) Getenv(name string) string { return environ.Get(op.Env, name) }
 
 // AddPath puts dir at the front of PATH.
 func (op *Operator) AddPath(dir string) { op.Setenv("PATH=" + op.Path(dir) + ":" + op.Getenv("PATH")) }

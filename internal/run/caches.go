@@ -3,9 +3,6 @@ package run
 import (
 	"cmp"
 	"io"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
@@ -35,15 +32,15 @@ func (c *caches) plan(d *draft) error {
 	}
 	source, _ := d.root.Resolve(kept.Data())
 	d.root.Add(rootfs.Entry{Kind: rootfs.Bind, Path: cacheDir, Source: source, Writable: true, Ours: true, Why: "the build caches of " + kept.Owner()})
-	suggest(d, cache.Environ(cacheDir))
+	d.suggest(cache.Environ(cacheDir)...)
 
 	// The offer routes private modules too, so with either of these changed, go
 	// would tell a public proxy their names.
-	if mirrors.Modules == nil || isGiven(d, "GOPROXY") || isGiven(d, "GOPRIVATE") {
+	if mirrors.Modules == nil || d.isGiven("GOPROXY") || d.isGiven("GOPRIVATE") {
 		return nil
 	}
 	address, err := d.net.offer(mirrors.Modules)
-	suggest(d, mirrors.Modules.Environ(address))
+	d.suggest(mirrors.Modules.Environ(address)...)
 	d.note("caches", "your Go module cache, as a read-only source")
 	return err
 }
@@ -56,29 +53,13 @@ func chooseCache(d *draft) (cache.Cache, error) {
 }
 
 func useMirrors(d *draft, m cache.Mirrors) {
-	suggest(d, m.Environ)
+	d.suggest(m.Environ...)
 	if len(m.Npmrc) > 0 {
 		d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.npmrc", Data: m.Npmrc, Why: "your choice of npm registry"})
 	}
 	if len(m.Cargo) > 0 { // cargo looks in every directory above the current one
 		d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: "/.cargo/config.toml", Data: m.Cargo, Why: "your choice of cargo registry"})
 	}
-}
-
-// suggest is supply, but also yields to a variable that --env passes by name.
-func suggest(d *draft, environ []string) {
-	d.supply(slices.DeleteFunc(environ, func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return isGiven(d, name)
-	}))
-}
-
-// isGiven reports whether --env sets the variable, or passes it by name.
-func isGiven(d *draft, name string) bool {
-	return slices.ContainsFunc(d.cfg.Env, func(spec string) bool {
-		given, _, hasValue := strings.Cut(spec, "=")
-		return given == name && (hasValue || os.Getenv(name) != "")
-	})
 }
 
 func (*caches) start(*sandbox.Jail) error { return nil }

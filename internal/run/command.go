@@ -15,10 +15,7 @@ import (
 func (d *draft) addPrograms(cwd string) {
 	// The jail's PATH comes first, since --env may have changed it.
 	d.root.Toolchains(append([]string{"PATH=" + d.getenv("PATH")}, d.operator.Environ...))
-	for _, entry := range d.root.Env() {
-		name, value, _ := strings.Cut(entry, "=")
-		d.setenv(name, value)
-	}
+	d.impose(d.root.Env()...)
 	d.program = d.addCommand(0, cwd)
 	if d.provider != nil {
 		if d.cli = d.program; filepath.Base(d.args[0]) != d.provider.Name {

@@ -86,13 +86,8 @@ func newDraft(ctx context.Context, cfg *Config, walls sandbox.Walls, dry bool) (
 	if err := d.grant(cmp.Or(cwd, "/")); err != nil {
 		return nil, err
 	}
-	d.env = d.allowed.Apply(d.operator.Environ)
-	d.setenv("PATH", cmp.Or(d.getenv("PATH"), searchPath()))
-	for _, own := range [...][2]string{{"HOME", rootfs.Home}, {"USER", user.Name}, {"LOGNAME", user.Name}, {"PWD", d.dir}, {idVariable, d.id}} {
-		if slices.ContainsFunc(cfg.Env, func(given string) bool { return given == own[0] || strings.HasPrefix(given, own[0]+"=") }) {
-			return nil, hint.With(fmt.Errorf("--env cannot change %s, which the jail has its own of", own[0]), "set it in the command instead: env "+own[0]+"=VALUE COMMAND")
-		}
-		d.setenv(own[0], own[1])
+	if err := d.startEnv(user.Name); err != nil {
+		return nil, err
 	}
 	d.addPrograms(cmp.Or(cwd, "/"))
 	return d, nil
@@ -136,26 +131,6 @@ func (d *draft) absolute(cwd, path string) string {
 		return path
 	}
 	return strings.TrimSuffix(cwd+"/"+path, "/")
-}
-
-func (d *draft) getenv(name string) string {
-	for _, entry := range d.env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-func (d *draft) setenv(name, value string) {
-	d.unsetenv(name)
-	d.env = append(d.env, name+"="+value)
-}
-
-func (d *draft) unsetenv(name string) {
-	d.env = slices.DeleteFunc(d.env, func(entry string) bool {
-		return len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name
-	})
 }
 
 // warn tells the operator something that does not end the run.

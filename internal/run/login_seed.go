@@ -2,8 +2,6 @@ package run
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -41,14 +39,8 @@ func seedProvider(d *draft) error {
 		}
 		d.root.Add(entry)
 	}
-	unset := slices.DeleteFunc(seed.Env, func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return d.getenv(name) != ""
-	})
-	for _, entry := range slices.Concat(unset, seed.Forced) {
-		name, value, _ := strings.Cut(entry, "=")
-		d.setenv(name, value)
-	}
+	d.imposeUnless(func(name string) bool { return d.getenv(name) != "" }, seed.Env)
+	d.impose(seed.Forced...)
 	for _, f := range seed.Programs {
 		addWrapper(d, f.Path, f.Data, "what "+d.provider.Name+" needs in place of "+f.Path)
 	}
@@ -80,7 +72,7 @@ func wrapCLI(d *draft, script string) error {
 		return fmt.Errorf("cannot find %s: %w", name, err)
 	}
 	wrapper, why := path.Join(wrapperDir, name), "what makes "+name+" ignore the repository's settings"
-	if isBinary(target) {
+	if d.root.IsBinary(target) {
 		moved := path.Join(wrappedDir, name)
 		d.root.Add(
 			rootfs.Entry{Kind: rootfs.Bind, Path: moved, Source: target, Why: name + " itself"},
@@ -101,15 +93,4 @@ func wrapCLI(d *draft, script string) error {
 func addWrapper(d *draft, name string, text []byte, why string) {
 	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: path.Join(wrapperDir, name), Data: text, Mode: 0o755, Why: why})
 	d.setenv("PATH", wrapperDir+":"+strings.TrimPrefix(d.getenv("PATH"), wrapperDir+":"))
-}
-
-func isBinary(path string) bool {
-	const magic = "\x7fELF"
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, int64(len(magic))))
-	return string(head) == magic
 }

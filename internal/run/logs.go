@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/egress"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/transcript"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
@@ -89,7 +89,7 @@ func (runs Records) openLiveHome(rec *liveness.Record) (*os.Root, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	return os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(dir.Fd())))
+	return os.OpenRoot(proc.FD(int(dir.Fd())))
 }
 
 // NetLog prints where a run connected: the totals, or with follow each

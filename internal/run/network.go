@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
@@ -55,11 +54,11 @@ func (n *network) plan(d *draft) (err error) {
 		}
 	}
 	if n.opts.Policy.Mode == egress.Host {
-		d.supply(n.opts.NextHop.Environ())
+		d.supply(n.opts.NextHop.Environ()...)
 		showResolver(d)
 		return nil
 	}
-	d.supply(egress.Environ(n.address(), sandbox.Hostname))
+	d.supply(egress.Environ(n.address(), sandbox.Hostname)...)
 	d.listen = append(d.listen, n.address())
 	for _, port := range n.opts.Policy.Forwards() {
 		d.listen = append(d.listen, egress.OnLoopback(port))
@@ -181,15 +180,5 @@ func (n *network) finish(*Result) {
 	}
 	if refused := n.opts.Log.Summary(); refused != "" {
 		n.draft.warn(fmt.Errorf("run %s was refused %s", n.draft.id, refused))
-	}
-}
-
-// supply sets variables, each NAME=VALUE, except those that --env gave a value.
-func (d *draft) supply(environ []string) {
-	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		if !slices.ContainsFunc(d.cfg.Env, func(given string) bool { return strings.HasPrefix(given, entry[:len(name)+1]) }) {
-			d.setenv(name, value)
-		}
 	}
 }

@@ -36,7 +36,7 @@ func (t *trust) pass(d *draft) {
 			inside[path] = t.copy(d, variable, path)
 		}
 		if inside[path] != "" {
-			d.supply([]string{variable + "=" + inside[path]})
+			d.supply(variable + "=" + inside[path])
 		}
 	}
 }

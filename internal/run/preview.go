@@ -10,6 +10,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 )
 
@@ -51,7 +52,7 @@ func NewPreview(cfg Config) (*Preview, error) {
 	}
 	env := slices.Clone(d.env)
 	for i, entry := range env {
-		name, _, _ := strings.Cut(entry, "=")
+		name := environ.Name(entry)
 		if asked := d.allowed.Judge(name); asked.Passes && asked != (creds.Env{}).Judge(name) {
 			env[i] = name + "=" + Redacted
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
@@ -62,7 +63,7 @@ func setIDs(u *user.User) error {
 func setEnviron(u *user.User) error {
 	var err error
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "XDG_") || name == "DBUS_SESSION_BUS_ADDRESS" {
+		if name := environ.Name(entry); strings.HasPrefix(name, "XDG_") || name == "DBUS_SESSION_BUS_ADDRESS" {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}
