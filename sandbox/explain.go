@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
 
@@ -96,27 +95,4 @@ func (h host) tooOld() bool {
 	var major, minor int
 	_, err := fmt.Sscanf(h.release, "%d.%d", &major, &minor)
 	return err == nil && (major < 5 || major == 5 && minor < 12)
-}
-
-func installProfile(executable string) string {
-	const path = "/etc/apparmor.d/swarph-jail"
-	return hostile.Quote(executable) + " doctor --apparmor | sudo tee " + path + " >/dev/null && sudo apparmor_parser -r " + path
-}
-
-// AppArmorProfile returns a profile that allows the program at path user
-// namespaces, and changes nothing else on the host.
-func AppArmorProfile(path string) (string, error) {
-	if strings.ContainsAny(path, "\"\\*?[]{}^@") || hostile.Escape(path) != path {
-		return "", hint.With(fmt.Errorf("AppArmor would read the path %s as a pattern", path), "move the program to a plain path, such as /usr/local/bin")
-	}
-	return `# Allows swarph-jail the user namespaces that its jails are made of.
-abi <abi/4.0>,
-include <tunables/global>
-
-profile swarph-jail "` + path + `" flags=(unconfined) {
-  userns,
-
-  include if exists <local/swarph-jail>
-}
-`, nil
 }

@@ -31,10 +31,3 @@ func gcMain(fs *flag.FlagSet, args []string) (int, error) {
 	fmt.Fprintf(os.Stdout, "removed %s, %s and %s\n", count(removed.Records, "old record"), count(removed.Leftovers, "leftover file"), count(removed.Caches, "unused cache"))
 	return 0, err
 }
-
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}

@@ -5,10 +5,12 @@ package main
 // stranger, so all of it is escaped.
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -40,4 +42,19 @@ func printJSON[T any](value T) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// printRow escapes each cell, and shows an empty one as a dash.
+func printRow(table *tabwriter.Writer, cells ...string) {
+	for i, cell := range cells {
+		cells[i] = cmp.Or(hostile.Escape(cell), "-")
+	}
+	fmt.Fprintln(table, strings.Join(cells, "\t"))
+}
+
+func count(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
 }

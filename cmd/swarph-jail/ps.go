@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
@@ -48,13 +46,6 @@ func psMain(fs *flag.FlagSet, args []string) (int, error) {
 		printRow(table, s.ID, s.Name, describeState(s), age(time.Since(s.Began))+" ago", pid, s.Provider, strings.Join(s.Claims, ","), s.Workspace)
 	}
 	return 0, errors.Join(table.Flush(), out.Flush())
-}
-
-func printRow(table *tabwriter.Writer, cells ...string) {
-	for i, cell := range cells {
-		cells[i] = cmp.Or(hostile.Escape(cell), "-")
-	}
-	fmt.Fprintln(table, strings.Join(cells, "\t"))
 }
 
 func describeState(s liveness.Status) string {

@@ -11,7 +11,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
@@ -45,9 +44,4 @@ func (runs Records) RemoveHome(name string) error {
 	}
 	defer reserved.Close()
 	return store.RemoveTree(dir)
-}
-
-// KeptHomePath is the host's directory that a run of this name keeps as HOME.
-func KeptHomePath(dirs place.Dirs, name string) string {
-	return filepath.Join(dirs.JailState(), "homes", name, "home")
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
@@ -14,35 +13,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
-
-// A lender is one mode of --creds: it decides what of a login the jail holds.
-type lender interface {
-	// lend returns the jail's auth file for a login. It is called while planning,
-	// and then, from another goroutine, whenever the login changes. After a
-	// logout the login is zero, and no file is a fitting answer.
-	lend(creds.Login) ([]byte, error)
-}
-
-// leased hands over the access token itself.
-type leased struct{}
-
-func (leased) lend(l creds.Login) ([]byte, error) { return l.Lease, nil }
-
-// newLender returns nil if the jail is to have no login.
-func newLender(d *draft) (lender, error) {
-	switch d.cfg.Creds {
-	case "", "lease":
-		if d.provider == nil {
-			return nil, nil
-		}
-		return leased{}, nil
-	case "broker":
-		return newBrokered(d)
-	case "none":
-		return nil, nil
-	}
-	return nil, hint.With(fmt.Errorf("there is no --creds mode %q", d.cfg.Creds), "choose lease, broker or none")
-}
 
 // login gives the jail its provider's auth file, and keeps that current.
 type login struct {
@@ -188,27 +158,4 @@ func (l *login) finish(*Result) {
 	if l.follower != nil {
 		l.follower.Close()
 	}
-}
-
-// DescribeLogin says in a phrase what a jail would get of op's login to p, or why
-// it would be refused. It changes nothing. For an operator who never signed in,
-// the error is creds.ErrLoggedOut.
-func DescribeLogin(p *creds.Provider, op creds.Operator) (string, error) {
-	l, err := renew.Source{Provider: p, Operator: op}.Check()
-	if errors.Is(err, creds.ErrLoggedOut) {
-		if _, ok := p.SpareKey(op, nil); ok {
-			return "an API key", nil
-		}
-	}
-	switch {
-	case err != nil:
-		return "", err
-	case l.IsKey:
-		return "an API key", nil
-	case l.Expiry.IsZero():
-		return "a token with no known expiry", nil
-	case l.Expired(time.Now()):
-		return "an expired token, to be renewed at the next launch", nil
-	}
-	return "a token that works until " + l.Expiry.Local().Format("2006-01-02 15:04"), nil
 }

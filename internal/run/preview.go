@@ -2,10 +2,7 @@ package run
 
 import (
 	"context"
-	"errors"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -60,63 +57,4 @@ func NewPreview(cfg Config) (*Preview, error) {
 	slices.Sort(env)
 	plan.Spec.Process.Env = env
 	return &Preview{Spec: plan.Spec, Entries: view.Entries(), Facts: d.facts, draft: d, view: view}, nil
-}
-
-// An Answer says what a jail gets of one path, host or variable.
-type Answer struct {
-	// Verdict is a word or two, such as "read-only" or "refused".
-	Verdict string
-	Rule    string
-	// Flag gives more, if any does.
-	Flag string
-}
-
-// Why explains subject, which is a path, a host, URL or local port, or a variable's name.
-func (p *Preview) Why(subject string) (Answer, error) {
-	d := p.draft
-	_, notAFile := os.Lstat(subject)
-	switch {
-	case subject == "":
-		return Answer{}, errors.New("the path, host or variable is empty")
-	case strings.Contains(subject, "://"):
-		return d.judgeHost(subject)
-	case strings.Contains(subject, "/") || subject[0] == '.' || subject[0] == '~' || notAFile == nil:
-		return p.judgePath(subject)
-	case strings.Trim(subject, "0123456789") == "":
-		return d.judgeHost("localhost:" + subject)
-	case !strings.ContainsAny(subject, ".:-") && (strings.Contains(subject, "_") || subject == strings.ToUpper(subject)):
-		return d.judgeVariable(subject), nil
-	}
-	return d.judgeHost(subject)
-}
-
-func (p *Preview) judgePath(name string) (Answer, error) {
-	cwd, err := os.Getwd()
-	if err != nil && name[0] != '/' && name[0] != '~' {
-		return Answer{}, err
-	}
-	name = p.draft.absolute(cwd, name)
-	access, rule := p.view.Judge(name)
-	flag, objection := p.view.FlagFor(name)
-	if objection != nil {
-		rule += ", and " + objection.Error()
-	}
-	return Answer{Verdict: access.String(), Rule: rule, Flag: flag}, nil
-}
-
-func (d *draft) judgeVariable(name string) Answer {
-	v, inside := d.allowed.Judge(name), d.getenv(name)
-	switch {
-	case inside != "" && !slices.Contains(d.allowed.Apply(d.operator.Environ), name+"="+inside):
-		return Answer{Verdict: "replaced", Rule: "swarph-jail sets its own"}
-	case v.Passes && inside == "":
-		return Answer{Verdict: "passed", Rule: v.Rule + ", but it has no value now"}
-	case v.Passes:
-		return Answer{Verdict: "passed", Rule: v.Rule}
-	}
-	answer := Answer{Verdict: "withheld", Rule: v.Rule}
-	if named, err := creds.ParseEnv([]string{name}); err == nil && named.Judge(name).Passes {
-		answer.Flag = "--env " + name
-	}
-	return answer
 }

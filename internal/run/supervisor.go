@@ -1,0 +1,159 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
+)
+
+// killAfter is how long a command that has timed out gets to act on TERM.
+const killAfter = 5 * time.Second
+
+// A supervisor takes one run through its parts.
+type supervisor struct {
+	cfg     *Config
+	walls   sandbox.Walls
+	signals chan os.Signal
+	planned []part
+	jail    *sandbox.Jail
+}
+
+func (s *supervisor) supervise(result *Result) error {
+	plan, err := s.prepare()
+	if sig, ok := errors.AsType[interruption](err); ok {
+		result.Status = 128 + int(sig)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	streams := s.cfg.Streams
+	if streams == (sandbox.Streams{}) {
+		streams = sandbox.OwnStreams()
+	}
+	cmd, err := s.jail.Start(plan.Spec.Process, streams)
+	if err != nil {
+		result.Status, err = startFailure(err)
+		return err
+	}
+	result.Ran = true
+	result.Status, err = s.wait(cmd)
+	return err
+}
+
+// An interruption is a signal that came before the command had started.
+type interruption unix.Signal
+
+func (i interruption) Error() string { return unix.Signal(i).String() }
+
+// prepare plans while PID 1 starts up, then builds the jail and starts the parts.
+func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	planned := make(chan error, 1)
+	go func() {
+		var err error
+		plan, err = s.plan(ctx)
+		planned <- err
+	}()
+	jail, err := sandbox.Spawn(s.walls)
+	if s.jail = jail; err != nil {
+		cancel(nil)
+	}
+	s.signals = sandbox.NotifySignals()
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		select {
+		case sig := <-s.signals:
+			cancel(interruption(sig.(unix.Signal)))
+		case <-ctx.Done():
+		}
+	}()
+	if planErr := <-planned; err == nil {
+		err = planErr
+	}
+	if err == nil {
+		err = s.build(plan)
+	}
+	cancel(nil)
+	<-watched
+	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
+		err = cause
+	}
+	return plan, err
+}
+
+func (s *supervisor) plan(ctx context.Context) (sandbox.Plan, error) {
+	d, err := s.draft(ctx, false)
+	if err != nil {
+		return sandbox.Plan{}, err
+	}
+	plan, view, err := d.complete()
+	if err == nil {
+		d.warnOfHiddenPaths(view)
+	}
+	return plan, err
+}
+
+func (s *supervisor) draft(ctx context.Context, dry bool) (*draft, error) {
+	d, err := newDraft(ctx, s.cfg, s.walls, dry)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range newParts() {
+		s.planned = append(s.planned, p)
+		if err := p.plan(d); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+func (s *supervisor) build(plan sandbox.Plan) error {
+	if err := s.jail.Build(plan); err != nil {
+		return err
+	}
+	for _, p := range s.planned {
+		if err := p.start(s.jail); err != nil {
+			return err
+		}
+	}
+	if s.cfg.Started != nil {
+		s.cfg.Started(s.jail.PID())
+	}
+	return nil
+}
+
+func (s *supervisor) wait(cmd *sandbox.Command) (int, error) {
+	if s.cfg.Timeout == 0 {
+		return flush(cmd, cmd.Wait(s.signals), s.signals)
+	}
+	timer := time.AfterFunc(s.cfg.Timeout, func() {
+		time.AfterFunc(killAfter, s.jail.Kill)
+		_ = s.jail.Terminate() // KILL follows whatever happens
+	})
+	status := cmd.Wait(s.signals)
+	if timer.Stop() {
+		return flush(cmd, status, s.signals)
+	}
+	timedOut := hint.With(fmt.Errorf("timed out after %s", s.cfg.Timeout), "raise --timeout if the work needs longer")
+	return StatusTimedOut, errors.Join(timedOut, cmd.Flush(s.signals))
+}
+
+func (s *supervisor) finish(result *Result) {
+	if s.jail != nil && !result.Ran {
+		s.jail.End()
+	}
+	for _, p := range slices.Backward(s.planned) {
+		p.finish(result)
+	}
+}
