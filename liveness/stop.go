@@ -3,6 +3,7 @@ package liveness
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -40,13 +41,9 @@ func (g Registry) Stop(r *Record, grace time.Duration, terminate func() error) e
 	defer jail.close()
 
 	// A stopped or wedged jail never answers, and must not delay the kill.
-	failed := make(chan error, 1)
-	go func() {
-		if terminate() != nil {
-			failed <- nil
-		}
-	}()
-	for deadline := time.Now().Add(grace); len(failed) == 0 && time.Now().Before(deadline); {
+	var failed atomic.Bool
+	go func() { failed.Store(terminate() != nil) }()
+	for deadline := time.Now().Add(grace); !failed.Load() && time.Now().Before(deadline); {
 		if jail.exits(min(time.Until(deadline), 50*time.Millisecond)) {
 			return nil
 		}

@@ -70,7 +70,8 @@ func NewBuilder(user User, secrets []Secret) *Builder {
 	b.entries, b.implied = make([]Entry, 0, 40), make([]Entry, 0, 56) // as for a usual launch
 	for _, home := range user.Homes {
 		r := b.host.resolve(home)
-		if b.homes = append(b.homes, r); r.isDir() && r.real != "/" && !isSystemDir(r.real) {
+		b.homes = append(b.homes, r)
+		if r.isDir() && r.real != "/" && !isSystemDir(r.real) {
 			b.secrets = append(b.secrets, secret{Secret{Path: home, What: "your home directory"}, r})
 		}
 	}

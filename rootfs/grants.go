@@ -82,7 +82,8 @@ func (b *Builder) bind(r resolved, writable bool, why string) {
 	}
 	b.showLinks(r, why)
 	b.Add(Entry{Kind: kind, Path: r.real, Source: r.real, Writable: writable, Owned: true, Why: why})
-	if b.granted = append(b.granted, r.real); writable {
+	b.granted = append(b.granted, r.real)
+	if writable {
 		b.writable = append(b.writable, r.real)
 	}
 }

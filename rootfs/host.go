@@ -104,7 +104,8 @@ func (h *host) resolve(name string) resolved {
 			r.real, r.node = next, n
 		default:
 			r.links = append(r.links, link{next, n.target, strings.Trim(rest, "/") == ""})
-			if rest = n.target + "/" + rest; path.IsAbs(rest) {
+			rest = n.target + "/" + rest
+			if path.IsAbs(rest) {
 				r.real, r.node = "/", h.lstat("/")
 			}
 		}

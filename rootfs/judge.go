@@ -35,7 +35,8 @@ func (v *View) Judge(name string) (access Access, rule string) {
 			return access, rule
 		}
 	}
-	if access, rule = v.judge(r.real); len(r.links) > 0 {
+	access, rule = v.judge(r.real)
+	if len(r.links) > 0 {
 		rule = "it leads to " + r.real + ", and " + rule
 	}
 	return access, rule

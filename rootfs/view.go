@@ -53,7 +53,8 @@ func (s step) mount(byRoot bool) specs.Mount {
 	case File:
 		return specs.Mount{Destination: s.Path, Type: mounts.File, Options: []string{"mode=" + strconv.FormatUint(uint64(cmp.Or(s.Mode.Perm(), 0o644)), 8)}}
 	case Bind:
-		if with(mounts.Recursive); byRoot && (s.Writable || s.Owned) {
+		with(mounts.Recursive)
+		if byRoot && (s.Writable || s.Owned) {
 			with(mounts.IDMap)
 		}
 	case Pin, Cover:

@@ -67,7 +67,8 @@ func (ps *processes) start(w *watcher, process *specs.Process, stdio []int, term
 		process.Cwd, process.Env = ps.first.Cwd, environ.Set(slices.Clone(ps.first.Env), process.Env...)
 	}
 	pid, err := forkExec(process, stdio, terminal, w.first)
-	if answer(w.conn, newMessage(kindOK), err); err != nil {
+	answer(w.conn, newMessage(kindOK), err)
+	if err != nil {
 		return 0
 	}
 	ps.watchers[pid] = w
@@ -81,19 +82,25 @@ func (ps *processes) start(w *watcher, process *specs.Process, stdio []int, term
 
 // relaySignals passes on a watcher's signals, and kills its command if it hangs up.
 func (ps *processes) relaySignals(c conn, pid int) {
-	for hungUp := false; !hungUp; {
-		sig, target := unix.SIGKILL, -pid
+	for {
 		request, err := c.receive()
-		if hungUp = err != nil; !hungUp {
-			if sig = unix.Signal(request.int()); !request.bool() {
-				target = pid
-			}
+		if err != nil {
+			ps.signal(pid, unix.SIGKILL, true)
+			return
 		}
-		ps.mu.Lock()
-		if ps.watchers[pid] != nil && unix.Kill(target, sig) != nil {
-			_ = unix.Kill(pid, sig) // it has left its group
-		}
-		ps.mu.Unlock()
+		ps.signal(pid, unix.Signal(request.int()), request.bool())
+	}
+}
+
+// signal signals a command, or its process group, unless it has been reaped.
+func (ps *processes) signal(pid int, sig unix.Signal, group bool) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if ps.watchers[pid] == nil {
+		return
+	}
+	if !group || unix.Kill(-pid, sig) != nil { // it may have left its group
+		_ = unix.Kill(pid, sig) // our own child cannot refuse
 	}
 }
 

@@ -149,7 +149,8 @@ func (s *stdio) addPipe(i int, outside *os.File) error {
 	}
 	_ = unix.SetNonblock(ours, true) // for deadlines; it cannot fail on a pipe
 	end := os.NewFile(uintptr(ours), "pipe")
-	if s.inside[i] = theirs; i == 0 {
+	s.inside[i] = theirs
+	if i == 0 {
 		s.input = &input{from: outside, to: end, unread: theirs}
 		return nil
 	}

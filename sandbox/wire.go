@@ -85,7 +85,8 @@ func (c conn) send(m *message) error {
 			return err
 		}
 	}
-	if buf = append(buf, m.body...); len(buf) == 0 {
+	buf = append(buf, m.body...)
+	if len(buf) == 0 {
 		return nil
 	}
 	_, err := c.Write(buf)

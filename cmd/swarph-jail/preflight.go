@@ -33,7 +33,10 @@ func preflightMain(fs *flag.FlagSet, args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	dir := append(args, ".")[0]
+	dir := "."
+	if len(args) > 0 {
+		dir = args[0]
+	}
 	if dir == "" || base != nil && *base == "" {
 		return 0, usagef("an argument is empty")
 	}
@@ -51,7 +54,8 @@ func preflightMain(fs *flag.FlagSet, args []string) (int, error) {
 			report.Base = verdict.Error()
 		}
 	}
-	if report.Clean = verdict == nil; *asJSON {
+	report.Clean = verdict == nil
+	if *asJSON {
 		err = printJSON(report)
 	} else {
 		err = printFindings(report.Findings)

@@ -5,7 +5,6 @@ package doctor
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
-	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
 // A Report is all that was checked.
@@ -76,24 +74,11 @@ func launch(cfg run.Config, args []string) (Observation, error) {
 	if _, err := run.NewPreview(cfg); err != nil {
 		cfg.NoWorkspace = true
 	}
-	null, err := os.Open(os.DevNull)
+	status, out, err := run.Capture(cfg, 1<<20)
 	if err != nil {
 		return inside, err
 	}
-	defer null.Close()
-	r, w, err := os.Pipe()
-	if err != nil {
-		return inside, err
-	}
-	defer r.Close()
-	cfg.Streams = sandbox.Streams{null, w, w}
-	status, err := run.Run(cfg) // what it prints fits in the pipe
-	w.Close()
-	if err != nil {
-		return inside, err
-	}
-	out, err := io.ReadAll(r)
-	if err != nil || status != 0 || json.Unmarshal(out, &inside) != nil {
+	if status != 0 || json.Unmarshal([]byte(out), &inside) != nil {
 		return inside, fmt.Errorf("the jailed check ended with status %d: %s", status, out)
 	}
 	return inside, nil

@@ -40,7 +40,8 @@ func (b *brokered) lend(l creds.Login) ([]byte, error) {
 	if l.IsKey != b.isKey { // it belongs to another host than the one the CLI is using
 		l = creds.Login{}
 	}
-	if b.token.Store(&l.Token); l.Token == "" {
+	b.token.Store(&l.Token)
+	if l.Token == "" {
 		return nil, nil
 	}
 	return b.standIn, nil

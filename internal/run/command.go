@@ -14,7 +14,8 @@ func (d *draft) addPrograms(cwd string) {
 	d.impose(d.root.Env()...)
 	d.program = d.addCommand(0, cwd)
 	if d.provider != nil {
-		if d.cli = d.program; filepath.Base(d.args[0]) != d.provider.Name {
+		d.cli = d.program
+		if filepath.Base(d.args[0]) != d.provider.Name {
 			d.cli = d.root.Command(d.provider.Name)
 		}
 	}

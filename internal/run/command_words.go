@@ -41,11 +41,13 @@ func wrappedIndex(args []string) int {
 	var i int
 	switch filepath.Base(args[0]) {
 	case "env":
-		for i = (syntax{"SC", "u", "--unset"}).operand(args); i > 0 && i < len(args) && strings.Contains(args[i], "="); {
+		i = syntax{"SC", "u", "--unset"}.operand(args)
+		for i > 0 && i < len(args) && strings.Contains(args[i], "=") {
 			i++
 		}
 	case "timeout":
-		if i = (syntax{"", "ks", "--kill-after --signal"}).operand(args); i > 0 {
+		i = syntax{"", "ks", "--kill-after --signal"}.operand(args)
+		if i > 0 {
 			i++ // the duration
 		}
 	case "nice", "nohup", "setsid":

@@ -65,7 +65,8 @@ func newDraft(ctx context.Context, cfg *Config, walls sandbox.Walls, dry bool) (
 	}
 	d := &draft{ctx: ctx, cfg: cfg, dry: dry, id: liveness.NewID(), walls: walls, dirs: dirs, args: slices.Clone(cfg.Command)}
 	d.operator = creds.Operator{Home: dirs.Home, Environ: os.Environ()}
-	if d.provider = creds.ForCommand(cfg.Command[0]); cfg.Provider != "" {
+	d.provider = creds.ForCommand(cfg.Command[0])
+	if cfg.Provider != "" {
 		if d.provider, err = creds.Find(cfg.Provider); err != nil {
 			return nil, err
 		}

@@ -37,7 +37,8 @@ func (g *guarded) plan(d *draft) error {
 	if site.InSubdirectory() { // git would stop looking at the workspace's mount
 		d.setenv("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
 	}
-	if d.root.Add(entries...); d.cfg.NoGuard {
+	d.root.Add(entries...)
+	if d.cfg.NoGuard {
 		d.note("guard", "off")
 		return nil
 	}
@@ -46,7 +47,8 @@ func (g *guarded) plan(d *draft) error {
 		return err
 	}
 	g.warn = d.warn
-	if d.root.Add(g.guard.Entries...); d.dry {
+	d.root.Add(g.guard.Entries...)
+	if d.dry {
 		d.note("guard", "on: whatever the run leaves that would make git or an agent run a program is disarmed")
 		return nil
 	}

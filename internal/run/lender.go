@@ -20,18 +20,23 @@ type leased struct{}
 
 func (leased) lend(l creds.Login) ([]byte, error) { return l.Lease, nil }
 
+func checkCreds(mode string) error {
+	switch mode {
+	case "", "lease", "broker", "none":
+		return nil
+	}
+	return hint.With(fmt.Errorf("there is no --creds mode %q", mode), "choose lease, broker or none")
+}
+
 // newLender returns nil if the jail is to have no login.
 func newLender(d *draft) (lender, error) {
-	switch d.cfg.Creds {
-	case "", "lease":
-		if d.provider == nil {
-			return nil, nil
-		}
-		return leased{}, nil
-	case "broker":
+	switch err := checkCreds(d.cfg.Creds); {
+	case err != nil:
+		return nil, err
+	case d.cfg.Creds == "broker":
 		return newBrokered(d)
-	case "none":
+	case d.cfg.Creds == "none" || d.provider == nil:
 		return nil, nil
 	}
-	return nil, hint.With(fmt.Errorf("there is no --creds mode %q", d.cfg.Creds), "choose lease, broker or none")
+	return leased{}, nil
 }

@@ -18,7 +18,8 @@ type limits struct {
 }
 
 func (l *limits) plan(d *draft) error {
-	if l.asked = d.cfg.Limits; l.asked == (cgroup.Limits{}) {
+	l.asked = d.cfg.Limits
+	if l.asked == (cgroup.Limits{}) {
 		return nil
 	}
 	l.id, l.warn = d.id, d.warn

@@ -119,14 +119,16 @@ func couldBePlanted(d *draft, file string) bool {
 
 // showResolver copies the host's files, which may be links into /run.
 func showResolver(d *draft) {
-	const limit = 16 << 20 // hosts files that block advertisers are large
-	for _, file := range [...][2]string{{"/etc/resolv.conf", ""}, {"/etc/hosts", "\n127.0.0.1 " + sandbox.Hostname + "\n"}} {
-		if data, err := hostile.ReadFile(file[0], limit); err == nil {
-			d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: file[0], Data: append(data, file[1]...), Why: "how the host looks names up"})
+	show := func(path, extra string) {
+		const limit = 16 << 20 // hosts files that block advertisers are large
+		if data, err := hostile.ReadFile(path, limit); err == nil {
+			d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: path, Data: append(data, extra...), Why: "how the host looks names up"})
 		} else if !os.IsNotExist(err) {
 			d.warn(fmt.Errorf("the jail may not find hosts by name: %w", err))
 		}
 	}
+	show("/etc/resolv.conf", "")
+	show("/etc/hosts", "\n127.0.0.1 "+sandbox.Hostname+"\n")
 }
 
 func (n *network) address() netip.AddrPort { return n.opts.Policy.Address() }

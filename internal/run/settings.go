@@ -160,9 +160,7 @@ func checkValue(flag, value string) (err error) {
 	case "provider":
 		_, err = creds.Find(value)
 	case "creds":
-		if !slices.Contains([]string{"lease", "broker", "none"}, value) {
-			err = errors.New("want lease, broker or none")
-		}
+		err = checkCreds(value)
 	case "env":
 		_, err = creds.ParseEnv([]string{value})
 	case "net":

@@ -64,8 +64,8 @@ func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 		plan, err = s.plan(ctx)
 		planned <- err
 	}()
-	jail, err := sandbox.Spawn(s.walls)
-	if s.jail = jail; err != nil {
+	s.jail, err = sandbox.Spawn(s.walls)
+	if err != nil {
 		cancel(nil)
 	}
 	s.signals = sandbox.NotifySignals()

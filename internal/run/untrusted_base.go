@@ -2,20 +2,17 @@ package run
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
 // compare exits with 0 only if the work tree differs both from $1 and from where
 // it branched off, so a checkout that is merely behind has nothing to review.
 const compare = `
 differs() { git diff --quiet --no-ext-diff --no-textconv "$1" --; case $? in 0) exit 11;; 1) ;; *) exit 1;; esac; }
-git rev-parse --git-dir || exit
+git rev-parse --git-dir >/dev/null || exit
 base=$(git rev-parse --quiet --verify "$1^{commit}") || exit 10
 differs "$base"
 if fork=$(git merge-base "$base" HEAD); then differs "$fork"; fi`
@@ -31,11 +28,11 @@ func CheckBase(dir, ref string, warn func(error)) error {
 	if strings.HasPrefix(ref, "-") || strings.HasPrefix(ref, "^") {
 		return fmt.Errorf("--base %q is not the name of a commit", ref)
 	}
-	status, output, err := quietly(Config{
+	status, output, err := Capture(Config{
 		Command: []string{"sh", "-c", compare, "sh", ref}, Programs: []string{"git"},
 		Workspace: dir, Grants: []Grant{{Path: dir}}, NoGuard: true,
 		Net: "none", Creds: "none", Cache: "none", Timeout: time.Minute, Warn: warn,
-	})
+	}, 1024)
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot compare the checkout with %s: %w", ref, err)
@@ -47,31 +44,4 @@ func CheckBase(dir, ref string, warn func(error)) error {
 		return fmt.Errorf("cannot compare the checkout with %s: git ended with %d: %s", ref, status, strings.TrimSpace(output))
 	}
 	return nil
-}
-
-// quietly runs cfg without this process's streams, and returns the start of what
-// it printed on standard error.
-func quietly(cfg Config) (status int, output string, err error) {
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return 0, "", err
-	}
-	defer null.Close()
-	r, w, err := os.Pipe()
-	if err != nil {
-		return 0, "", err
-	}
-	defer r.Close()
-	printed := make(chan []byte)
-	go func() {
-		start, _ := io.ReadAll(io.LimitReader(r, 1024))
-		_, _ = io.Copy(io.Discard, r) // so that the writer never blocks
-		printed <- start
-	}()
-	cfg.Streams = sandbox.Streams{null, null, w}
-	status, err = Run(cfg)
-	if closeErr := w.Close(); err == nil {
-		err = closeErr
-	}
-	return status, string(<-printed), err
 }

@@ -24,7 +24,7 @@ func Become(name string) error {
 		return nil
 	}
 	u, err := user.Lookup(name)
-	if _, notNumber := strconv.Atoi(name); err != nil && notNumber == nil {
+	if _, parseErr := strconv.Atoi(name); err != nil && parseErr == nil {
 		u, err = user.LookupId(name)
 	}
 	if err != nil {

@@ -21,13 +21,14 @@ type Answer struct {
 // Why explains subject, which is a path, a host, URL or local port, or a variable's name.
 func (p *Preview) Why(subject string) (Answer, error) {
 	d := p.draft
-	_, notAFile := os.Lstat(subject)
+	_, err := os.Lstat(subject)
+	isFile := err == nil
 	switch {
 	case subject == "":
 		return Answer{}, errors.New("the path, host or variable is empty")
 	case strings.Contains(subject, "://"):
 		return d.judgeHost(subject)
-	case strings.Contains(subject, "/") || subject[0] == '.' || subject[0] == '~' || notAFile == nil:
+	case strings.Contains(subject, "/") || subject[0] == '.' || subject[0] == '~' || isFile:
 		return p.judgePath(subject)
 	case strings.Trim(subject, "0123456789") == "":
 		return d.judgeHost("localhost:" + subject)
