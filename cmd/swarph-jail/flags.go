@@ -25,10 +25,18 @@ func newFlagSet(name string) *flag.FlagSet {
 func parseLeading(fs *flag.FlagSet, args []string) ([]string, error) {
 	err := fs.Parse(args)
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
-		// The package spells a flag with one dash.
-		err = usagef("%s", strings.NewReplacer("flag -", "flag --", " for -", " for --", "defined: -", "defined: --", "argument: -", "argument: --").Replace(err.Error()))
+		err = respell(err)
 	}
 	return fs.Args(), err
+}
+
+// respell gives a long flag its two dashes: package flag spells each with one.
+func respell(err error) error {
+	text := err.Error()
+	if name, ok := strings.CutPrefix(text, "flag provided but not defined: -"); !ok || len(name) > 1 {
+		text = strings.NewReplacer("flag -", "flag --", " for -", " for --", "defined: -", "defined: --", "argument: -", "argument: --").Replace(text)
+	}
+	return usageError{errors.New(text)}
 }
 
 // parse parses flags wherever they stand before a --, and returns the other

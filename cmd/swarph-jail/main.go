@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -81,6 +82,9 @@ func dispatch(path string, list []command, args []string) (int, error) {
 		if c.name == name {
 			return c.call(path+" "+name, args)
 		}
+	}
+	if strings.HasPrefix(name, "-") {
+		return statusUsage, hint.With(fmt.Errorf("the flag %s comes before any command", name), "put the command first; "+path+" --help lists them")
 	}
 	return statusUsage, hint.With(fmt.Errorf("unknown command %q", name), path+" --help lists them; to jail a program, put run before it")
 }

@@ -1,9 +1,13 @@
 package run
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 )
 
 // addPrograms shows the command and the toolchains, and protects the scripts
@@ -49,9 +53,18 @@ func (d *draft) addCommand(i int, cwd string) string {
 	if script := scriptIndex(d.args[i:]); script > 0 {
 		d.root.Script(d.locate(i+script, cwd))
 	} else if wrapped := wrappedIndex(d.args[i:]); wrapped > 0 {
+		d.warnOfMissedLogin(d.args[i+wrapped])
 		d.addCommand(i+wrapped, cwd)
 	}
 	return d.root.Command(name)
+}
+
+// warnOfMissedLogin is for a provider's CLI behind a wrapper. It would say that it
+// is not logged in, and the operator would look for the fault in their login.
+func (d *draft) warnOfMissedLogin(wrapped string) {
+	if p := creds.ForCommand(wrapped); p != nil && d.provider == nil && d.cfg.Creds != "none" {
+		d.warn(hint.With(fmt.Errorf("%s gets no login, because the command is %s", p.Name, d.args[0]), "pass --provider "+p.Name+", or --creds none if you mean that"))
+	}
 }
 
 // locate returns the host path of the file that argument i names. If the jail

@@ -32,7 +32,7 @@ func Exec(run string, command []string) (int, error) {
 	signals := sandbox.NotifySignals()
 	cmd, err := sandbox.Exec(runs.Path(rec.ID, liveness.Socket), command, env, sandbox.OwnStreams())
 	if err != nil {
-		return startFailure(err)
+		return startFailure(command[0], err)
 	}
 	return flush(cmd, cmd.Wait(signals), signals)
 }

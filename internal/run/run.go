@@ -13,7 +13,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
@@ -94,9 +96,16 @@ func flush(cmd *sandbox.Command, status int, signals chan os.Signal) (int, error
 	return status, err
 }
 
-func startFailure(err error) (int, error) {
+// startFailure returns the status and the fix for a command that did not start.
+func startFailure(name string, err error) (int, error) {
+	notFound := errors.Is(err, sandbox.ErrNotFound)
+	firstWord, _, hasSpace := strings.Cut(name, " ")
 	switch {
-	case errors.Is(err, sandbox.ErrNotFound):
+	case notFound && strings.Contains(firstWord, "=") && !strings.Contains(environ.Name(name), "/"):
+		return StatusNotFound, hint.With(err, "to set a variable, put env before it")
+	case notFound && hasSpace && !strings.Contains(firstWord, "/"):
+		return StatusNotFound, hint.With(err, "leave out the quotes around the command, or put sh -c before them")
+	case notFound:
 		return StatusNotFound, hint.With(err, "check that it and its interpreter are on PATH; grant what else it needs with --ro")
 	case errors.Is(err, sandbox.ErrNotExecutable):
 		return StatusNotExecutable, hint.With(err, "check that it is a program for this machine, and that its mode lets it run (chmod +x)")

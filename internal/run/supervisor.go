@@ -41,7 +41,7 @@ func (s *supervisor) supervise(result *Result) error {
 	}
 	cmd, err := s.jail.Start(plan.Spec.Process, streams)
 	if err != nil {
-		result.Status, err = startFailure(err)
+		result.Status, err = startFailure(plan.Spec.Process.Args[0], err)
 		return err
 	}
 	result.Ran = true
