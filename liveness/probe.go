@@ -100,7 +100,7 @@ func (r *Record) probe() Answer {
 	if r.End != nil && st.Exiting {
 		return r.dead()
 	}
-	if (r.End != nil || st.Exiting || r.Supervisor.state() == Dead) && jail.exits(teardown) {
+	if (r.End != nil || st.Exiting || r.Supervisor.State() == Dead) && jail.exits(teardown) {
 		return r.dead()
 	}
 	return Answer{Alive, fmt.Sprintf("its PID 1 is process %d", r.Jail.PID)}
@@ -110,7 +110,7 @@ func (r *Record) probeUnbuilt() Answer {
 	if r.End != nil {
 		return r.dead()
 	}
-	switch r.Supervisor.state() {
+	switch r.Supervisor.State() {
 	case Alive:
 		return Answer{Alive, fmt.Sprintf("process %d is starting it", r.Supervisor.PID)}
 	case Dead:
@@ -131,7 +131,7 @@ func (r *Record) probeProcess(p Process) State {
 	if answer, ok := r.fromAfar(); ok {
 		return answer.State
 	}
-	return p.state()
+	return p.State()
 }
 
 // fromAfar gives the answer, if there is one that needs no look at a process.

@@ -118,7 +118,7 @@ func TestStopSparesAStranger(t *testing.T) {
 	if err := At(state).Stop(r, 0, refuse); err == nil {
 		t.Error("an unknown run was reported stopped")
 	}
-	if identity.state() != Alive {
+	if identity.State() != Alive {
 		t.Error("the stranger was killed")
 	}
 }

@@ -54,7 +54,8 @@ func (p Process) open() (handle, proc.Stat, error) {
 	return h, st, nil
 }
 
-func (p Process) state() State {
+// State probes p, which must be of this boot and these namespaces.
+func (p Process) State() State {
 	h, _, err := p.open()
 	if errors.Is(err, errGone) {
 		return Dead
