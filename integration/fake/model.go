@@ -16,9 +16,6 @@ const Answer = "FAKE-ANSWER"
 // tool. The model works through such prompts in order, and then answers.
 func Shell(command string) string { return "<call:shell>" + command + "</call>" }
 
-// Tool is Shell for the CLI's tool called name, with arguments in JSON.
-func Tool(name, arguments string) string { return "<call:" + name + ">" + arguments + "</call>" }
-
 // A conversation is what the model has been told so far.
 type conversation struct {
 	prompts  []string
