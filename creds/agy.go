@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 )
 
 var agy = Provider{
@@ -51,7 +53,7 @@ func parseAgy(data []byte) (Login, error) {
 func seedAgy(l Launch) (Seed, error) {
 	user, err := carry(filepath.Join(l.Paths.Dir, "settings.json"), JSON, "model", "permissions", "toolPermission")
 	user.set(append([]string{}, l.Dirs...), "trustedWorkspaces")
-	if key, _ := lookup(l.Environ, "GEMINI_API_KEY"); key != "" {
+	if environ.Get(l.Environ, "GEMINI_API_KEY") != "" {
 		user.set("gemini", "modelProvider")
 	}
 	onboarding := settings{"consumerOnboardingComplete": true, "enterpriseOnboardingComplete": true, "onboardingComplete": true}

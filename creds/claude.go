@@ -6,6 +6,8 @@ import (
 	"errors"
 	"path/filepath"
 	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 )
 
 var claude = Provider{
@@ -116,7 +118,7 @@ func seedClaude(l Launch) (Seed, error) {
 	for _, dir := range l.Dirs {
 		state.set(true, "projects", dir, "hasTrustDialogAccepted")
 	}
-	if key, _ := lookup(l.Environ, "ANTHROPIC_API_KEY"); key != "" && l.Terminal {
+	if key := environ.Get(l.Environ, "ANTHROPIC_API_KEY"); key != "" && l.Terminal {
 		const remembered = 20 // claude asks about a key, and knows it again by its end
 		state.set([]string{key[max(0, len(key)-remembered):]}, "customApiKeyResponses", "approved")
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 )
 
@@ -57,7 +58,7 @@ func ParseEnv(specs []string) (Env, error) {
 			e.set = slices.Insert(e.set, 0, spec)
 		default:
 			e.names = append(e.names, name)
-			e.set = slices.DeleteFunc(e.set, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+			e.set = environ.Unset(e.set, name)
 		}
 		if err != nil { // the value may be a secret, so it is left out
 			return Env{}, hint.With(fmt.Errorf("--env %q %w", name, err), "write --env NAME, --env NAME=VALUE or --env 'PREFIX_*'")
@@ -68,17 +69,17 @@ func ParseEnv(specs []string) (Env, error) {
 
 // Apply returns a jail's variables, sorted, given the launcher's.
 func (e Env) Apply(host []string) []string {
-	var environ []string
+	var env []string
 	seen := map[string]bool{}
 	for _, entry := range slices.Concat(e.set, host) {
 		name, _, ok := strings.Cut(entry, "=")
 		if ok && !seen[name] && e.Judge(name).Passes {
 			seen[name] = true
-			environ = append(environ, entry)
+			env = append(env, entry)
 		}
 	}
-	slices.Sort(environ)
-	return environ
+	slices.Sort(env)
+	return env
 }
 
 // A Verdict says whether a jail gets a variable.
@@ -90,7 +91,7 @@ type Verdict struct {
 
 // Judge decides on the variable called name, whether or not it is set.
 func (e Env) Judge(name string) Verdict {
-	_, isSet := lookup(e.set, name)
+	_, isSet := environ.Lookup(e.set, name)
 	glob := match(e.globs, name)
 	switch {
 	case isRedirect(name):

@@ -97,3 +97,15 @@ func TestTheLastWordOnANameWins(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func FuzzParseEnv(f *testing.F) {
+	for _, seed := range []string{"A=b=c", "GH_*", "[", `GH_TOKE\N`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, spec string) {
+		e, err := ParseEnv([]string{spec})
+		if err == nil && spec != "GH_TOKEN" && slices.Contains(e.Apply([]string{"GH_TOKEN=\x00"}), "GH_TOKEN=\x00") {
+			t.Errorf("--env %q passes a token", spec)
+		}
+	})
+}

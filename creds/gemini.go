@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 )
 
 var gemini = Provider{
@@ -55,9 +57,9 @@ func seedGemini(l Launch) (Seed, error) {
 	user, err := carry(filepath.Join(l.Paths.Dir, "settings.json"), JSON,
 		"model", "general.defaultApprovalMode", "tools.core", "tools.allowed", "tools.exclude", "security.disableYoloMode")
 	auth := "oauth-personal"
-	if key, _ := lookup(l.Environ, "GEMINI_API_KEY"); key != "" {
+	if environ.Get(l.Environ, "GEMINI_API_KEY") != "" {
 		auth = "gemini-api-key"
-	} else if vertex, _ := lookup(l.Environ, "GOOGLE_GENAI_USE_VERTEXAI"); vertex == "true" {
+	} else if environ.Get(l.Environ, "GOOGLE_GENAI_USE_VERTEXAI") == "true" {
 		auth = "vertex-ai"
 	}
 	user.set(auth, "security", "auth", "selectedType")

@@ -1,6 +1,10 @@
 package creds
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
+)
 
 // A Key is a credential in the environment that the CLI uses instead of a login.
 type Key struct {
@@ -10,20 +14,20 @@ type Key struct {
 }
 
 // Key finds a key in a jail's environment that takes the place of any login.
-func (p *Provider) Key(environ []string) (Key, bool) { return p.findKey(p.keys, environ) }
+func (p *Provider) Key(env []string) (Key, bool) { return p.findKey(p.keys, env) }
 
 // SpareKey finds a key for an operator who is not logged in: in a jail's
 // environment, or where the operator's CLI keeps one outside its auth file.
-func (p *Provider) SpareKey(op Operator, environ []string) (Key, bool) {
-	if key, ok := p.findKey(p.spareKeys, environ); ok || p.storedKey == nil {
+func (p *Provider) SpareKey(op Operator, env []string) (Key, bool) {
+	if key, ok := p.findKey(p.spareKeys, env); ok || p.storedKey == nil {
 		return key, ok
 	}
 	return p.Key([]string{p.storedKey(op, p.Locate(op))})
 }
 
-func (p *Provider) findKey(names, environ []string) (Key, bool) {
+func (p *Provider) findKey(names, env []string) (Key, bool) {
 	for _, name := range names {
-		value, _ := lookup(environ, name)
+		value := environ.Get(env, name)
 		if value == "" || value == "0" || value == "false" { // some are switches
 			continue
 		}

@@ -3,7 +3,8 @@ package creds
 import (
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 )
 
 // An Operator is the person whose logins are lent to jails.
@@ -13,20 +14,7 @@ type Operator struct {
 }
 
 // Getenv returns the value of one of the operator's variables, or "".
-func (op Operator) Getenv(name string) string {
-	value, _ := lookup(op.Environ, name)
-	return value
-}
-
-// lookup finds the first entry for name, as the C library and Go both do.
-func lookup(environ []string, name string) (string, bool) {
-	for _, entry := range environ {
-		if n, value, ok := strings.Cut(entry, "="); ok && n == name {
-			return value, true
-		}
-	}
-	return "", false
-}
+func (op Operator) Getenv(name string) string { return environ.Get(op.Environ, name) }
 
 // A redirect is a variable with which the operator moves a CLI's files.
 type redirect struct {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -15,12 +14,10 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
-const (
-	exposedDir = "exposed"
-	maxLinks   = 40 // as in the kernel
-)
+const exposedDir = "exposed"
 
 // A note says that a jail was once able to write Path.
 type note struct {
@@ -48,7 +45,7 @@ func Expose(state, path string) error {
 func Exposed(state, path string) bool { return unix.Access(noteFile(state, path), unix.F_OK) == nil }
 
 func noteFile(state, path string) string {
-	return filepath.Join(state, exposedDir, digest(path)+".json")
+	return filepath.Join(state, exposedDir, store.Digest(path)+".json")
 }
 
 // An exposure is every place that a jail could have written, by path.
@@ -94,25 +91,14 @@ func readExposure(state string) (exposure, error) {
 // check refuses a path if a jail could have written it, or any directory or link
 // on the way to it.
 func (e exposure) check(path string) error {
-	at, rest := "/", path
-	for links := 0; rest != ""; {
-		var step string
-		step, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(at, step)
-		if _, ok := e[next]; ok {
-			return e.refuse(path, next)
+	route, err := preflight.Follow("/", path)
+	for _, step := range append([]string{"/"}, route.Steps...) {
+		if _, ok := e[step]; ok {
+			return e.refuse(path, step)
 		}
-		target, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		if links++; links > maxLinks {
-			return &fs.PathError{Op: "resolve", Path: path, Err: unix.ELOOP}
-		}
-		if rest = target + "/" + rest; filepath.IsAbs(target) {
-			at = "/"
-		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrPermission) { // what we cannot reach, the CLI cannot run
+		return &fs.PathError{Op: "resolve", Path: path, Err: err}
 	}
 	return nil
 }

@@ -1,8 +1,6 @@
 package renew
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +13,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 )
 
 const (
@@ -98,13 +97,7 @@ func (s Source) explain(r record) error {
 }
 
 func (s Source) recordPath() string {
-	return filepath.Join(s.State, "logins", s.Provider.Name+"-"+digest(s.path())+".json")
-}
-
-// digest makes a file name from a path.
-func digest(path string) string {
-	sum := sha256.Sum256([]byte(path))
-	return hex.EncodeToString(sum[:16])
+	return filepath.Join(s.State, "logins", s.Provider.Name+"-"+store.Digest(s.path())+".json")
 }
 
 func (s Source) readRecord() record {

@@ -1,12 +1,12 @@
 package renew
 
 import (
-	"os"
-	"os/signal"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/dirwatch"
 )
 
 const (
@@ -22,18 +22,12 @@ const (
 
 // watch sends on changes once at first, and then whenever the file at path has
 // changed, until closed is.
-//
-// It uses dnotify. Of inotify instances a user has only 128, which is fewer than
-// jails, and a process that holds one takes longer to exit than a jail to launch.
 func watch(path string, changes chan<- struct{}, closed <-chan struct{}) {
-	notices := make(chan os.Signal, 1)
-	signal.Notify(notices, unix.SIGIO)
-	defer signal.Stop(notices)
+	notices := dirwatch.New()
+	defer notices.Close()
 	for last := (version{size: -1}); ; {
 		pause := recheck
-		near, nearErr := notify(filepath.Dir(path))
-		far, farErr := notify(filepath.Dir(resolve(path)))
-		if nearErr != nil || farErr != nil {
+		if !notices.Arm(dirwatch.Modified|dirwatch.Created|dirwatch.Removed, filepath.Dir(path), filepath.Dir(resolve(path))) {
 			pause = poll
 		}
 		if now := versionOf(path); now != last {
@@ -45,31 +39,15 @@ func watch(path string, changes chan<- struct{}, closed <-chan struct{}) {
 		}
 		select {
 		case <-closed:
-		case <-notices:
+		case <-notices.C:
 		case <-time.After(pause):
 		}
-		near.Close()
-		far.Close()
 		select {
 		case <-closed:
 			return
 		case <-time.After(rest):
 		}
 	}
-}
-
-// notify asks for one SIGIO at the next change in dir, unless the file that it
-// returns is closed first.
-func notify(dir string) (*os.File, error) {
-	const modify, create, remove = 0x2, 0x4, 0x8 // DN_*; a rename counts as the last two
-	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	if err == nil { // or the signal would be for this thread, which may end
-		_, err = unix.FcntlInt(f.Fd(), unix.F_SETOWN, os.Getpid())
-	}
-	if err == nil {
-		_, err = unix.FcntlInt(f.Fd(), unix.F_NOTIFY, modify|create|remove)
-	}
-	return f, err
 }
 
 // A version tells one state of a file from the next. A missing file's is zero.

@@ -28,7 +28,7 @@ func TestGitConfigFollowsIncludes(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		got := string(GitConfig(Operator{Home: home, Environ: []string{"GIT_CONFIG_NOSYSTEM=1"}}, func() string { return home + "/work/a/b/.git" }))
+		got := string(ReadGit(Operator{Home: home, Environ: []string{"GIT_CONFIG_NOSYSTEM=1"}}, func() string { return home + "/work/a/b/.git" }).Config())
 		if strings.Contains(got, "work") != holds || !strings.Contains(got, lfsFilter) || strings.Contains(got, "mine") {
 			t.Errorf("%s: got\n%s", condition, got)
 		}

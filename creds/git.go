@@ -25,62 +25,70 @@ const lfsFilter = `[filter "lfs"]
 	required = true
 `
 
-// maxConfigs bounds the files that one identity is read from.
+// maxConfigs bounds the files that are read in all.
 const maxConfigs = 256
 
-// GitConfig returns a jail's ~/.gitconfig: the name and e-mail address from the
-// operator's config, git-lfs's filter if they use it, and no credential helper.
-// gitDir, which is called only for an includeIf, returns the workspace's git
-// directory or "".
-func GitConfig(op Operator, gitDir func() string) []byte {
-	id := readIdentity(op, gitDir)
-	file := gitconfig.Append(nil, gitconfig.Entry{Section: "user", Name: "name", Value: cmp.Or(id.name, droneName)})
-	file = gitconfig.Append(file, gitconfig.Entry{Section: "user", Name: "email", Value: cmp.Or(id.email, droneEmail)})
-	if id.lfs { // without it, large files show as changed and are committed whole
+// Git is what a run needs of the operator's own git configuration.
+type Git struct {
+	// HooksPath is core.hooksPath, or "".
+	HooksPath string
+
+	name, email string
+	lfs         bool
+}
+
+// Config returns a jail's ~/.gitconfig: the operator's name and e-mail address,
+// git-lfs's filter if they use it, and no credential helper.
+func (g Git) Config() []byte {
+	file := gitconfig.Append(nil, gitconfig.Entry{Section: "user", Name: "name", Value: cmp.Or(g.name, droneName)})
+	file = gitconfig.Append(file, gitconfig.Entry{Section: "user", Name: "email", Value: cmp.Or(g.email, droneEmail)})
+	if g.lfs { // without it, large files show as changed and are committed whole
 		file = append(file, lfsFilter...)
 	}
 	return gitconfig.Append(file, gitconfig.Entry{Section: "credential", Name: "helper"})
 }
 
-// HooksPath returns core.hooksPath from the operator's own config, or "". gitDir
-// is as for GitConfig.
-func HooksPath(op Operator, gitDir func() string) string { return readIdentity(op, gitDir).hooksPath }
+// GitConfig is ReadGit and Config.
+func GitConfig(op Operator, gitDir func() string) []byte { return ReadGit(op, gitDir).Config() }
 
-func readIdentity(op Operator, gitDir func() string) identity {
-	id := identity{dirs: place.Dirs{Home: op.Home}, gitDir: gitDir}
+// HooksPath is that of ReadGit.
+func HooksPath(op Operator, gitDir func() string) string { return ReadGit(op, gitDir).HooksPath }
+
+// ReadGit reads the system's and the operator's configuration. gitDir, which is
+// called only for an includeIf, returns the workspace's git directory or "".
+func ReadGit(op Operator, gitDir func() string) Git {
+	r := gitReader{dirs: place.Dirs{Home: op.Home}, gitDir: gitDir}
 	if op.Getenv("GIT_CONFIG_NOSYSTEM") == "" {
-		id.read(cmp.Or(op.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
+		r.read(cmp.Or(op.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
 	}
 	if global := op.Getenv("GIT_CONFIG_GLOBAL"); filepath.IsAbs(global) {
-		id.read(global)
+		r.read(global)
 	} else {
 		xdg := op.Getenv("XDG_CONFIG_HOME")
 		if !filepath.IsAbs(xdg) {
 			xdg = op.Home + "/.config"
 		}
-		id.read(xdg + "/git/config")
-		id.read(op.Home + "/.gitconfig")
+		r.read(xdg + "/git/config")
+		r.read(op.Home + "/.gitconfig")
 	}
-	return id
+	return r.Git
 }
 
-type identity struct {
-	hooksPath   string
-	name, email string
-	lfs         bool
-	dirs        place.Dirs
-	gitDir      func() string
-	files       int
-	open        []string // includes can form a cycle
+type gitReader struct {
+	Git
+	dirs   place.Dirs
+	gitDir func() string
+	files  int
+	open   []string // includes can form a cycle
 }
 
 // read takes what it can from file: a missing or broken config stops no launch.
-func (id *identity) read(file string) {
-	if id.files++; id.files > maxConfigs || slices.Contains(id.open, file) {
+func (r *gitReader) read(file string) {
+	if r.files++; r.files > maxConfigs || slices.Contains(r.open, file) {
 		return
 	}
-	id.open = append(id.open, file)
-	defer func() { id.open = id.open[:len(id.open)-1] }()
+	r.open = append(r.open, file)
+	defer func() { r.open = r.open[:len(r.open)-1] }()
 	data, err := hostile.ReadFile(file, gitconfig.MaxSize)
 	if err != nil {
 		return
@@ -89,31 +97,31 @@ func (id *identity) read(file string) {
 	for _, e := range entries {
 		switch key := e.Key(); {
 		case key == "user.name":
-			id.name = e.Value
+			r.name = e.Value
 		case key == "user.email":
-			id.email = e.Value
+			r.email = e.Value
 		case key == "core.hookspath":
-			id.hooksPath = e.Value
+			r.HooksPath = e.Value
 		case e.Section == "filter" && e.Subsection == "lfs":
-			id.lfs = true
-		case key == "include.path", e.Section == "includeif" && e.Name == "path" && id.holds(e.Subsection, file):
-			included := id.dirs.Expand(e.Value)
+			r.lfs = true
+		case key == "include.path", e.Section == "includeif" && e.Name == "path" && r.holds(e.Subsection, file):
+			included := r.dirs.Expand(e.Value)
 			if !filepath.IsAbs(included) {
 				included = filepath.Join(filepath.Dir(file), included)
 			}
-			id.read(included)
+			r.read(included)
 		}
 	}
 }
 
 // holds evaluates a gitdir condition, with which people keep a second address
 // for work. Conditions of other kinds never hold.
-func (id *identity) holds(condition, file string) bool {
+func (r *gitReader) holds(condition, file string) bool {
 	kind, pattern, _ := strings.Cut(condition, ":")
 	if kind != "gitdir" && kind != "gitdir/i" {
 		return false
 	}
-	switch pattern = id.dirs.Expand(pattern); {
+	switch pattern = r.dirs.Expand(pattern); {
 	case strings.HasPrefix(pattern, "./"):
 		pattern = filepath.Dir(file) + pattern[1:]
 	case !filepath.IsAbs(pattern):
@@ -122,7 +130,7 @@ func (id *identity) holds(condition, file string) bool {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
-	dir := id.gitDir()
+	dir := r.gitDir()
 	if kind == "gitdir/i" {
 		pattern, dir = strings.ToLower(pattern), strings.ToLower(dir)
 	}
