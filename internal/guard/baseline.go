@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
@@ -52,7 +51,7 @@ func newBaseline(site *Site) baseline {
 }
 
 func (b *baseline) record(survey preflight.Survey) {
-	if !b.anyWritable() {
+	if !b.zones.anyWritable() {
 		return
 	}
 	for _, f := range survey.Findings {
@@ -66,12 +65,17 @@ func (b *baseline) record(survey preflight.Survey) {
 	}
 	b.zones.scripts(commands, func(path string) []byte {
 		c := b.zones.content(path)
-		if b.files[path] = c; c.mode == 0 { // it will never be put back
+		if c.restorable() {
+			b.files[path] = c
+		} else {
 			b.files[path] = content{digest: c.digest}
 		}
 		return c.data
 	})
 }
+
+// empty reports whether b holds nothing that a rival could have planted.
+func (b *baseline) empty() bool { return len(b.known)+len(b.files)+len(b.fixtures) == 0 }
 
 // reachNow returns the zones, less the shields that have held. A jail can get around
 // a mount point from a namespace of its own, but only by replacing the file.
@@ -85,10 +89,6 @@ func (b *baseline) reachNow() Zones {
 	return zones
 }
 
-func (b *baseline) anyWritable() bool {
-	return slices.Contains(slices.Collect(maps.Values(b.zones)), true)
-}
-
 // fingerprint leaves out the line, which moves, and hides the value, which may
 // hold a password.
 func fingerprint(f preflight.Finding) string {
@@ -97,10 +97,5 @@ func fingerprint(f preflight.Finding) string {
 	if st := lstat(f.File); f.Kind == preflight.Unreadable && ours(st) {
 		parts = append(parts, strconv.FormatInt(st.Ctim.Nano(), 10))
 	}
-	return digest([]byte(strings.Join(parts, "\x00")))
-}
-
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:16])
+	return store.Digest(strings.Join(parts, "\x00"))
 }

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 )
 
 // redirects lists the lines of a .env file that change where a CLI sends its
@@ -14,7 +15,7 @@ import (
 func redirects(text string) (items []item) {
 	endsLine := func(r rune) bool { return r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029' }
 	blank := func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
-	whole := digest([]byte(text))
+	whole := store.Digest(text)
 	for rest := text; rest != ""; rest = strings.TrimLeftFunc(rest, endsLine) {
 		offset, line := len(text)-len(rest), rest
 		if end := strings.IndexFunc(rest, endsLine); end >= 0 {

@@ -1,15 +1,11 @@
 package guard
 
 import (
-	"errors"
-	"io/fs"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
-	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
 // An identity tells a file from the one that replaces it, which may get the
@@ -61,71 +57,12 @@ func now() int64 {
 	return ts.Nano()
 }
 
-// Another jail may be writing to the same directories while we act, perhaps as
-// root. So a path is resolved first, judged, and then opened through no link.
-func openNoLinks(path string, flags int) (int, error) {
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_SYMLINKS})
-	if err != nil {
-		return -1, &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	return fd, nil
-}
+func follow(path string) (preflight.Route, error) { return preflight.Follow("/", path) }
 
-func openDir(path string) (int, error) { return openNoLinks(path, unix.O_PATH|unix.O_DIRECTORY) }
+func ours(st unix.Stat_t) bool { return os.Geteuid() == 0 || int(st.Uid) == os.Geteuid() }
 
-// openRegular opens a regular file through no link.
-func openRegular(path string, access int) (*os.File, error) {
-	if kind := kindOf(path); kind != unix.S_IFREG && kind != 0 {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: hostile.ErrNotRegular}
-	}
-	fd, err := openNoLinks(path, access|unix.O_NONBLOCK|unix.O_NOCTTY)
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), path), nil
-}
-
-// readRegular reads a regular file through no link.
-func readRegular(path string, limit int64) ([]byte, error) {
-	f, err := openRegular(path, unix.O_RDONLY)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return hostile.ReadFile(descriptorPath(int(f.Fd())), limit)
-}
-
-func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
-
-// rewrite changes a file in place. The result must be no shorter.
-func rewrite(path string, change func([]byte) []byte) error {
-	f, err := openRegular(path, unix.O_RDWR)
-	if err != nil {
-		return err
-	}
-	data, err := hostile.ReadFile(descriptorPath(int(f.Fd())), gitconfig.MaxSize)
-	if err == nil {
-		_, err = f.WriteAt(change(data), 0)
-	}
-	return errors.Join(err, f.Close())
-}
-
-// createAt makes a new file, which as root's doing belongs to dir's owner.
-func createAt(dir int, name string, data []byte, mode uint32) error {
-	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
-	if err != nil {
-		return err
-	}
-	err = unix.Fchmod(fd, mode) // whatever the umask
+// linked reports whether f is still the file at path.
+func linked(f *os.File, path string) bool {
 	var st unix.Stat_t
-	if err == nil && os.Geteuid() == 0 && unix.Fstat(dir, &st) == nil && st.Uid != 0 {
-		err = unix.Fchown(fd, int(st.Uid), int(st.Gid))
-	}
-	for len(data) > 0 && err == nil {
-		var n int
-		if n, err = unix.Write(fd, data); err == nil {
-			data = data[n:]
-		}
-	}
-	return errors.Join(err, unix.Close(fd))
+	return unix.Fstat(int(f.Fd()), &st) == nil && st.Nlink > 0 && st.Ino == lstat(path).Ino
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
@@ -25,17 +26,21 @@ type fixture struct {
 	content
 }
 
+func (f fixture) isDir() bool { return f.mode&unix.S_IFMT == unix.S_IFDIR }
+
 func readFixture(path string) (f fixture) {
 	if route, err := follow(filepath.Dir(path)); err != nil || len(route.Links) > 0 {
 		return fixture{}
 	}
 	f.id, f.mode = identify(path), lstat(path).Mode
 	target, err := os.Readlink(path)
-	if f.data = []byte(target); err != nil {
+	if err == nil {
+		f.data = []byte(target)
+	} else {
 		f.data, err = readRegular(path, maxContent)
 	}
 	if err == nil {
-		f.digest = digest(f.data)
+		f.digest = store.Digest(string(f.data))
 	}
 	return f
 }
@@ -45,11 +50,13 @@ func readFixture(path string) (f fixture) {
 func (c *checker) fixture(path string, was fixture) {
 	c.unlock(filepath.Dir(path))
 	now := readFixture(path)
-	if now.id == was.id || now.digest != "" && now.digest == was.digest && (now.mode == was.mode || was.mode == 0) {
+	alike := now.exists() && now.digest == was.digest && (now.mode == was.mode || !was.restorable())
+	if now.id == was.id || alike {
 		return
 	}
 	r := Report{Place: preflight.Place{File: path}, Reason: "was swapped, and is " + was.why, Restore: "rm " + hostile.Quote(path)}
-	if c.makeWay(filepath.Dir(path), r); kindOf(path) != 0 {
+	c.makeWay(filepath.Dir(path), path)
+	if kindOf(path) != 0 {
 		if r.Restore, r.Err = c.moveAside(path); r.Err != nil {
 			c.report(r.Err, r)
 			return
@@ -74,19 +81,20 @@ func (c *checker) strayTokens(scope preflight.Scope) {
 		}
 		moved := c.find(id)
 		if moved != "" && !slices.ContainsFunc(scope.Survey().Configs, func(config preflight.Config) bool { return config.Route.End == moved }) {
-			c.fixture(path, fixture{"a configuration file with a token", id, content{mode: unix.S_IFREG}})
+			c.fixture(path, fixture{why: "a configuration file with a token", id: id, content: content{mode: unix.S_IFREG}})
 		}
 	}
 }
 
-// makeWay makes dir, and each above it, a directory again.
-func (c *checker) makeWay(dir string, r Report) {
+// makeWay makes dir, and each above it, a directory again, for the file below.
+func (c *checker) makeWay(dir, below string) {
 	if !c.reach.writable(dir) {
 		return
 	}
-	c.makeWay(filepath.Dir(dir), r)
+	c.makeWay(filepath.Dir(dir), below)
 	if kind := kindOf(dir); kind != unix.S_IFDIR {
-		if r.File, r.Reason = dir, "stood in place of a directory above "+r.File; kind != 0 {
+		if kind != 0 {
+			r := Report{Place: preflight.Place{File: dir}, Reason: "stood in place of a directory above " + below}
 			r.Restore, r.Err = c.moveAside(dir)
 			r.Restore = "rm -r " + hostile.Quote(dir) + " && " + r.Restore
 			c.report(r.Err, r)
@@ -97,7 +105,7 @@ func (c *checker) makeWay(dir string, r Report) {
 }
 
 func (c *checker) putBack(path string, was fixture) error {
-	if was.mode == 0 {
+	if !was.restorable() {
 		return errors.New("another jail may have written it")
 	}
 	dir, err := openDir(filepath.Dir(path))

@@ -14,13 +14,9 @@
 package guard
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
@@ -42,24 +38,24 @@ type Guard struct {
 }
 
 // New looks at the site as it is before the run. It changes nothing.
-func New(site *Site) (g *Guard, err error) {
+func New(site *Site) (*Guard, error) {
 	const tries = 3
 	var earlier []string // pending checks, from before the look
-	for try := range tries {
-		var findings []preflight.Finding
-		if g, findings, err = look(site); err != nil || len(g.before.known)+len(g.before.files)+len(g.before.fixtures) == 0 {
-			break
+	for try := 1; ; try++ {
+		g, findings, err := look(site)
+		if err != nil || g.before.empty() {
+			return g, err
 		}
 		// A run that ended while we looked may have taken away what we saw.
 		names := pendingNames(site.StateDir)
-		complete := try > 0 || changedAt(pendingDir(site.StateDir)) < g.before.began
+		complete := try > 1 || changedAt(pendingDir(site.StateDir)) < g.before.began
 		others := findRivals(site.StateDir, append(earlier, names...))
-		if g.before.yield(others, findings); complete && !others.stale {
-			break
+		g.before.yield(others, findings)
+		if complete && !others.stale || try == tries {
+			return g, nil
 		}
 		earlier = names
 	}
-	return g, err
 }
 
 func look(site *Site) (*Guard, []preflight.Finding, error) {
@@ -118,7 +114,7 @@ func (g *Guard) Watch(restore func(path string) error) {
 		planned[path] = g.before.shields[path]
 	}
 	for path, f := range g.before.fixtures {
-		if f.mode&unix.S_IFMT != unix.S_IFDIR {
+		if !f.isDir() {
 			planned[path] = f.id
 		}
 	}
@@ -145,25 +141,3 @@ func (g *Guard) Finish(ran bool) (reports []Report) {
 	}
 	return reports
 }
-
-// mkdirAsParent gives the directory its parent's owner and mode, as root must.
-func mkdirAsParent(dir string) error {
-	parent, err := openDir(filepath.Dir(dir))
-	if err != nil {
-		return err
-	}
-	defer unix.Close(parent)
-	var st unix.Stat_t
-	if err = unix.Fstat(parent, &st); err == nil {
-		err = unix.Mkdirat(parent, filepath.Base(dir), st.Mode&0o777)
-	}
-	if err == nil && os.Geteuid() == 0 {
-		err = unix.Fchownat(parent, filepath.Base(dir), int(st.Uid), int(st.Gid), unix.AT_SYMLINK_NOFOLLOW)
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return &fs.PathError{Op: "mkdir", Path: dir, Err: err}
-	}
-	return nil
-}
-
-func follow(path string) (preflight.Route, error) { return preflight.Follow("/", path) }

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
@@ -158,4 +161,37 @@ func BenchmarkResume(b *testing.B) {
 			}
 		})
 	}
+}
+
+func FuzzProjectSettings(f *testing.F) {
+	f.Add([]byte(`{"hooks": {"Stop": [{"command": "sh -e $DIR/a.sh"}]}, "mcpServers": {"a": {"args": [1, null]}}}`))
+	f.Add([]byte("notify = ['a', nan]\n[mcp_servers.b]\nurl = 1979-05-27"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, format := range []creds.Format{creds.JSON, creds.TOML} {
+			s := settingsFile{ProjectFile: creds.ProjectFile{Format: format}}
+			// An item that read differently each time would be disarmed in every run.
+			first := s.armed(data)
+			for _, it := range s.armed(data) {
+				if !slices.Contains(first, it) {
+					t.Errorf("%q is not among %q", it.value, data)
+				}
+			}
+		}
+	})
+}
+
+func FuzzCandidates(f *testing.F) {
+	f.Add(`. "$(dirname "$0")/h" && python3 -u $X/a.py`)
+	f.Fuzz(func(t *testing.T, line string) {
+		for word := range strings.FieldsFuncSeq(line, endsWord) {
+			if isInterpreter(word) && precedesScript(word) && !strings.Contains(word, "/") {
+				t.Errorf("%q is both a program and an option", word)
+			}
+			for _, path := range candidates(word, []string{"/repo"}) {
+				if !filepath.IsAbs(path) || filepath.Clean(path) != path { // as Zones need
+					t.Errorf("%q names %q", word, path)
+				}
+			}
+		}
+	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // lockText marks a lock file of git's as ours. Every run that needs it holds a
@@ -78,7 +79,7 @@ func joinLock(path string) *os.File {
 
 func releaseLock(f *os.File) {
 	defer f.Close()
-	path, _ := os.Readlink(descriptorPath(int(f.Fd()))) // the repository may have been moved
+	path, _ := os.Readlink(proc.FD(int(f.Fd()))) // the repository may have been moved
 	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || !linked(f, path) {
 		return
 	}
@@ -86,10 +87,4 @@ func releaseLock(f *os.File) {
 		_ = unix.Unlinkat(dir, filepath.Base(path), 0) // the file says what it is to whoever finds it
 		unix.Close(dir)
 	}
-}
-
-// linked reports whether f is still the file at path.
-func linked(f *os.File, path string) bool {
-	var st unix.Stat_t
-	return unix.Fstat(int(f.Fd()), &st) == nil && st.Nlink > 0 && st.Ino == lstat(path).Ino
 }

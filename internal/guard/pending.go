@@ -3,7 +3,6 @@ package guard
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 )
 
 // A pending check is a file in the state folder that holds a run's baseline. Its
@@ -30,7 +31,7 @@ func byteAt(offset int64, kind int16) *unix.Flock_t {
 	return &unix.Flock_t{Type: kind, Start: offset, Len: 1}
 }
 
-func mark(dir string) string { return digest([]byte(dir))[:8] }
+func mark(dir string) string { return store.Digest(dir)[:8] }
 
 // A label is what the name of a pending check says.
 type label struct {
@@ -102,69 +103,4 @@ func keep(stateDir string, b *baseline) (*pending, error) {
 func (p *pending) drop() {
 	_ = unix.Unlinkat(int(p.dir.Fd()), p.name, 0) // at worst the check is done twice
 	p.dir.Close()
-}
-
-// An Orphan is the check of a run whose supervisor was killed.
-type Orphan struct {
-	Run     string
-	Reports []Report
-}
-
-// Resume does the checks that killed supervisors left undone. It leaves those
-// for later whose jail, by ended's account, may still be writing.
-func Resume(stateDir string, ended func(run string) bool) ([]Orphan, error) {
-	dir, err := openPending(stateDir)
-	if err != nil {
-		return nil, nil // no guard has been here; a run reports a state folder that is unusable
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(0)
-	var orphans []Orphan
-	for _, name := range names {
-		l, ok := parseLabel(name)
-		lock := byteAt(l.offset, unix.F_WRLCK)
-		if !ok || unix.FcntlFlock(dir.Fd(), unix.F_OFD_GETLK, lock) != nil || lock.Type != unix.F_UNLCK {
-			continue
-		}
-		orphan, failure := adopt(filepath.Join(dir.Name(), name), ended)
-		if err = errors.Join(err, failure); len(orphan.Reports) > 0 {
-			orphans = append(orphans, orphan)
-		}
-	}
-	return orphans, err
-}
-
-func adopt(path string, ended func(run string) bool) (Orphan, error) {
-	f, err := os.OpenFile(path, os.O_RDWR, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Orphan{}, nil
-	} else if err != nil {
-		return Orphan{}, err
-	}
-	defer f.Close()
-	// Waiting for another command that is at it keeps a new run from taking what
-	// is about to be disarmed for the operator's own.
-	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX); err != nil || !linked(f, path) {
-		return Orphan{}, err
-	}
-	data, err := io.ReadAll(f)
-	if err != nil {
-		return Orphan{}, err
-	}
-	before, err := decodeBaseline(data)
-	switch {
-	case errors.Is(err, errTruncated): // killed before its jail was built
-		return Orphan{}, os.Remove(path)
-	case err != nil:
-		return Orphan{}, fmt.Errorf("%s: %w", path, err)
-	case !ended(before.run):
-		return Orphan{}, nil
-	}
-	for _, lock := range before.locks {
-		if f := joinLock(lock); f != nil {
-			releaseLock(f)
-		}
-	}
-	orphan := Orphan{before.run, before.check()}
-	return orphan, os.Remove(path)
 }

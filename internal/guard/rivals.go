@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
@@ -109,8 +107,9 @@ func (b *baseline) yield(r *rivals, findings []preflight.Finding) {
 		}
 	}
 	for path, f := range b.fixtures {
-		if f.mode&unix.S_IFMT != unix.S_IFDIR && slices.ContainsFunc(r.at(path, b.zones), func(o *rival) bool { return changedAt(path) >= o.began }) {
-			f.mode = 0
+		mayHaveWritten := func(o *rival) bool { return changedAt(path) >= o.began }
+		if !f.isDir() && slices.ContainsFunc(r.at(path, b.zones), mayHaveWritten) {
+			f.mode = 0 // so it is never put back
 			b.fixtures[path] = f
 		}
 	}

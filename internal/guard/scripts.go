@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -9,33 +8,6 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
-
-const maxContent = 1 << 20
-
-// A content is what a script or a settings file held.
-type content struct {
-	digest string // empty if there was no file
-	mode   uint32 // 0 unless data is all of a file that the jail could write
-	data   []byte
-}
-
-func (z Zones) content(path string) content {
-	route, err := follow(path)
-	st := lstat(route.End)
-	switch {
-	case err == nil && (st.Mode == 0 || st.Mode&unix.S_IFMT == unix.S_IFDIR):
-		return content{}
-	case err == nil && !z.writable(route.End):
-		// The jail cannot change the file, only which file it is.
-		data, _ := readRegular(route.End, maxContent)
-		return content{digest: "at " + route.End, data: data}
-	}
-	data, err := readRegular(route.End, maxContent)
-	if err != nil {
-		return content{digest: fmt.Sprint("unread ", st.Ino, st.Ctim.Nano())}
-	}
-	return content{digest(data), st.Mode & 0o777, data}
-}
 
 // scripts calls visit once for each hook among commands, and for each script
 // that a command or such a file names. It looks for more in what visit returns.
@@ -86,19 +58,25 @@ func named(c preflight.Command, text string) (paths []string) {
 			continue
 		}
 		interpreted := false
-		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`;|&()<>{}[],=!", r) }) {
+		for word := range strings.FieldsFuncSeq(line, endsWord) {
 			for _, path := range candidates(word, dirs) {
-				if !tried[path] || interpreted {
-					if tried[path] = true; isScript(path, interpreted) {
-						paths = append(paths, path)
-					}
+				if (interpreted || !tried[path]) && isScript(path, interpreted) {
+					paths = append(paths, path)
 				}
+				tried[path] = true
 			}
-			// A variable or a substitution may stand between an interpreter and its script.
-			interpreted = isInterpreter(word) || interpreted && word != "-m" && (word[0] == '-' || word[0] == '$' && !strings.Contains(word, "/"))
+			interpreted = isInterpreter(word) || interpreted && precedesScript(word)
 		}
 	}
 	return paths
+}
+
+func endsWord(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`;|&()<>{}[],=!", r) }
+
+// precedesScript reports whether word may stand between an interpreter and its
+// script, as an option, a variable or a substitution does.
+func precedesScript(word string) bool {
+	return word[0] == '-' && word != "-m" || word[0] == '$' && !strings.Contains(word, "/")
 }
 
 // candidates takes whatever is computed at the start of a path for one of dirs.

@@ -30,7 +30,8 @@ func withoutSecrets(data []byte) (clean []byte, secret bool) {
 		secret, changed = secret || inValue || inName, changed || e != was
 		kept = append(kept, e)
 	}
-	if secret = secret || bytes.Contains(bytes.ToLower(data), []byte("authorization:")); !secret && !changed {
+	secret = secret || bytes.Contains(bytes.ToLower(data), []byte("authorization:"))
+	if !secret && !changed {
 		return data, false
 	}
 	for _, e := range kept {

@@ -118,7 +118,8 @@ func flatten(items []item, key string, value any) []item {
 	for _, element := range elements {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
-		if encoder.SetEscapeHTML(false); encoder.Encode(element) != nil {
+		encoder.SetEscapeHTML(false)
+		if encoder.Encode(element) != nil {
 			fmt.Fprint(&text, element)
 		}
 		items = append(items, item{key: key, value: text.String()})

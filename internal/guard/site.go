@@ -13,22 +13,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 )
 
-// Zones are host paths, each with whether the jail can write there. The longest
-// that a path lies in decides.
-type Zones map[string]bool
-
-func (z Zones) lookup(path string) (writable, visible bool) {
-	for ; len(path) > 1; path = filepath.Dir(path) {
-		if writable, visible = z[path]; visible {
-			break
-		}
-	}
-	return writable, visible
-}
-
-func (z Zones) visible(path string) bool  { _, ok := z.lookup(path); return ok }
-func (z Zones) writable(path string) bool { ok, _ := z.lookup(path); return ok }
-
 // A Site is the part of the host that a jail works in. Its paths are absolute
 // and have no symbolic link in them.
 type Site struct {
@@ -42,7 +26,7 @@ type Site struct {
 
 	repo  preflight.Repository // the workspace's, once Reach has accepted it
 	zones Zones                // Grants and what Reach added
-	roll  []byte               // for Enroll to store
+	roll  *roll                // for Enroll to store
 }
 
 // ErrOutOfReach is wrapped by an error of Reach that need not stop the run,
@@ -88,8 +72,8 @@ func (s *Site) Reach(objection func(dir string) string) ([]rootfs.Entry, error) 
 		rest, err := s.trackedFiles()
 		return append(entries, rest...), err
 	}
-	if !granted && writable && kindOf(rollPath(s.StateDir, r.CommonDir)) == 0 {
-		s.roll = []byte(rollFormat) // the other worktrees' indexes are no longer beyond doubt
+	if !granted && writable && !hasRoll(s.StateDir, r.CommonDir) {
+		s.roll = &roll{commonDir: r.CommonDir} // the other worktrees' indexes are no longer beyond doubt
 	}
 	return entries, nil
 }

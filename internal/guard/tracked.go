@@ -75,13 +75,15 @@ func (t *tree) show(dir string) (entries []rootfs.Entry, whole bool, err error) 
 		case isZone:
 		case child.IsDir() && t.parents[path]:
 			below, wholeBelow, errBelow := t.show(path)
-			if entries, err = append(entries, below...), cmp.Or(err, errBelow); wholeBelow {
+			entries, err = append(entries, below...), cmp.Or(err, errBelow)
+			if wholeBelow {
 				singly = append(singly, bind)
 			} else {
 				masks = append(masks, mask)
 			}
 		case child.IsDir():
-			if masks = append(masks, mask); tracked { // a submodule, which looks as if not checked out
+			masks = append(masks, mask)
+			if tracked { // a submodule, which looks as if not checked out
 				singly = append(singly, rootfs.Entry{Kind: rootfs.Dir, Path: path, Why: why})
 			}
 		case tracked && !vouched:

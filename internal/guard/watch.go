@@ -1,19 +1,16 @@
 package guard
 
 import (
-	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/dirwatch"
 )
 
-// Closing an inotify instance makes a process wait for milliseconds, and a user
-// may have only 128. So a run polls while it is young, or if none is left.
-const (
-	pollEvery  = 100 * time.Millisecond
-	pollsFirst = 20
-)
+// pause keeps the watch out of the way of the launch, and paces retries and the
+// polling of a directory that cannot be watched.
+const pause = 100 * time.Millisecond
 
 // A watcher puts back the mounts that the kernel drops when the host renames
 // over the files beneath.
@@ -33,20 +30,30 @@ func watch(planned map[string]identity, restore func(string) error) *watcher {
 func (w *watcher) stop() { close(w.quit) }
 
 func (w *watcher) run() {
-	var events <-chan struct{}
-	for polls := 1; ; polls++ {
-		if polls == pollsFirst {
-			events = w.subscribe()
-		}
-		var tick <-chan time.Time
-		if settled := polls > 1 && w.mend(); !settled || events == nil {
-			tick = time.After(pollEvery)
+	select {
+	case <-w.quit:
+		return
+	case <-time.After(pause):
+	}
+	var dirs []string
+	for path := range w.seen {
+		dirs = append(dirs, filepath.Dir(path))
+	}
+	slices.Sort(dirs)
+	dirs = slices.Compact(dirs)
+	notices := dirwatch.New()
+	defer notices.Close()
+	for {
+		var again <-chan time.Time
+		watched := notices.Arm(dirwatch.Created, dirs...)
+		if settled := w.mend(); !settled || !watched {
+			again = time.After(pause)
 		}
 		select {
 		case <-w.quit:
 			return
-		case <-events:
-		case <-tick:
+		case <-notices.C:
+		case <-again:
 		}
 	}
 }
@@ -66,36 +73,4 @@ func (w *watcher) mend() bool {
 		}
 	}
 	return settled
-}
-
-// subscribe returns a channel that is ready after a name appears beside one of
-// the paths, or nil.
-func (w *watcher) subscribe() <-chan struct{} {
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err != nil {
-		return nil
-	}
-	for path := range w.seen {
-		if _, err := unix.InotifyAddWatch(fd, filepath.Dir(path), unix.IN_CREATE|unix.IN_MOVED_TO); err != nil {
-			unix.Close(fd)
-			return nil
-		}
-	}
-	inotify, events := os.NewFile(uintptr(fd), "inotify"), make(chan struct{}, 1)
-	go func() {
-		<-w.quit
-		inotify.Close()
-	}()
-	go func() {
-		for buf := make([]byte, 4096); ; {
-			if _, err := inotify.Read(buf); err != nil {
-				return
-			}
-			select {
-			case events <- struct{}{}:
-			default:
-			}
-		}
-	}()
-	return events
 }
