@@ -202,6 +202,17 @@ func TestSiblingsAndLineage(t *testing.T) {
 	}
 }
 
+func TestASpawnWithoutALoginTakesNoSibling(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.recipe("scout", "")
+	h.spawn("scout", "scout")
+	h.Sh(`mv ~/.claude/.credentials.json ~/login`).Want(0)
+	h.cell("spawn", "--new-instance", "scout").Want(125, "not logged in")
+	h.cell("lineage", "scout").Want(0).Without("scout-2")
+	h.Sh(`mv ~/login ~/.claude/.credentials.json`).Want(0)
+	h.spawn("scout-2", "--new-instance", "scout")
+}
+
 func TestHarden(t *testing.T) {
 	h := standInHost(t, rig.User(t))
 	h.recipe("scout", "")

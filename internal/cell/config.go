@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,13 +13,10 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/relay"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 )
-
-const maxToken = 64 << 10
 
 // flags lays the recipe over the operator's jail.yaml.
 func (c *Cell) flags() (run.Config, error) {
@@ -67,21 +61,32 @@ func (c *Cell) applyJailBlock(cfg *run.Config) error {
 	return err
 }
 
-// check plans the cell's jail, to refuse a recipe that could not give one before
-// anything is written for it. It leaves out the login and the name, which are
-// not the recipe's fault, and the warnings, which a spawn gives.
+// check refuses a recipe that could give no jail, before anything is written for
+// it. It leaves out the login, which is not the recipe's fault.
 func (c *Cell) check() error {
-	quiet := *c
-	quiet.warn = func(error) {}
-	cfg, _, err := quiet.config(start{}, nil)
-	if err == nil {
-		cfg.Creds, cfg.Name, cfg.Keep = "none", "", false
-		_, err = run.NewPreview(cfg)
-	}
-	if err != nil {
+	if err := c.rehearse(withoutLogin); err != nil {
 		return refusal{err, BadRecipe}
 	}
 	return nil
+}
+
+const withLogin, withoutLogin = true, false
+
+// rehearse plans the cell's jail, but for its name, which the gate judges, and
+// its warnings, which a spawn gives.
+func (c *Cell) rehearse(login bool) error {
+	quiet := *c
+	quiet.warn = func(error) {}
+	cfg, _, err := quiet.config(start{}, nil)
+	if err != nil {
+		return err
+	}
+	cfg.Name, cfg.Keep = "", false
+	if !login {
+		cfg.Creds = "none"
+	}
+	_, err = run.NewPreview(cfg)
+	return err
 }
 
 // granted returns the workspace and cfg's grants, without links.
@@ -147,36 +152,4 @@ func (c *Cell) config(s start, args []string) (run.Config, []relay.Route, error)
 		cfg.Pinned = append(cfg.Pinned, c.recipe.Starter)
 	}
 	return cfg, routes, c.joinMesh(&cfg)
-}
-
-// joinMesh lets the cell reach the gateway that its recipe names, with its own
-// peer token and no other cell's.
-func (c *Cell) joinMesh(cfg *run.Config) error {
-	gateway := c.recipe.Gateway
-	if gateway == nil {
-		return nil
-	}
-	port := gateway.Port()
-	if port == "" {
-		port = map[string]string{"http": "80", "https": "443"}[gateway.Scheme]
-	}
-	switch addr, _ := netip.ParseAddr(gateway.Hostname()); {
-	case cfg.Net == "host":
-	case addr.IsLoopback(), gateway.Hostname() == "localhost":
-		cfg.AllowPorts = append(cfg.AllowPorts, port)
-	default:
-		cfg.AllowHosts = append(cfg.AllowHosts, net.JoinHostPort(gateway.Hostname(), port))
-	}
-	for _, dir := range []string{".config/swarph", ".swarph"} { // the Python tools ignore XDG here
-		name := filepath.Join(dir, string(c.recipe.Name)+".peer_token")
-		token, err := hostile.ReadFile(filepath.Join(c.dirs.Home, name), maxToken)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		cfg.Entries = append(cfg.Entries, rootfs.Entry{
-			Kind: rootfs.Lease, Path: filepath.Join(rootfs.Home, name), Data: token, Why: "the cell's own mesh token",
-		})
-		return err
-	}
-	return nil
 }

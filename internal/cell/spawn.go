@@ -4,14 +4,9 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strconv"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/ledger"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/relay"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
-	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
 
 // Options say how to spawn.
@@ -97,6 +92,12 @@ func (c *Cell) prepare(opts Options) (start, error) {
 	if err != nil {
 		return start{}, err
 	}
+	// A pin takes a sibling's number for good, so that must wait for a login.
+	if opts.NewInstance {
+		if err := c.rehearse(withLogin); err != nil {
+			return start{}, err
+		}
+	}
 	if err := e.clearClaims(); err != nil {
 		return start{}, err
 	}
@@ -116,76 +117,6 @@ func (c *Cell) prepare(opts Options) (start, error) {
 		}
 	}
 	return in.start, nil
-}
-
-// live runs the cell on this terminal. Someone holds the lock until started is
-// called.
-func (c *Cell) live(s start, args []string, started func()) (int, error) {
-	cfg, routes, err := c.config(s, args)
-	if err != nil {
-		return 0, err
-	}
-	own, err := tmux.Own()
-	if err != nil {
-		return 0, err
-	}
-	session, err := c.session(c.Role)
-	if err == nil {
-		err = c.ledger.SetTenancy(ledger.Tenancy{Role: c.Role, Session: session, Tmux: own.Instance})
-	}
-	if err != nil {
-		return 0, err
-	}
-	var watch *relay.Relay
-	ran := false
-	cfg.Started = func(pid int) {
-		var err error
-		if watch, err = relay.Start("/proc/"+strconv.Itoa(pid)+"/root", routes); err != nil {
-			c.warn(fmt.Errorf("the watchdog will not see the cell's activity: %w", err))
-		}
-		// The Python tools know a live cell only by its manifest.
-		if err := c.claim(session, own.Name); err != nil {
-			c.warn(fmt.Errorf("live_pin_holder is not set: %w", err))
-		}
-		ran = true
-		started()
-	}
-	status, err := run.Run(cfg)
-	if watch != nil {
-		watch.Stop()
-	}
-	if ran {
-		if err := c.release(own.Name); err != nil {
-			c.warn(fmt.Errorf("live_pin_holder is not cleared: %w", err))
-		}
-	}
-	return status, err
-}
-
-// claim names holder in the cell's manifest, which it writes if there is none.
-func (c *Cell) claim(session recipe.SessionID, holder string) error {
-	m, err := c.ledger.Manifest(c.Role)
-	if err != nil {
-		return err
-	}
-	m.SetKit(c.kit())
-	m.Session, m.Holder = session, holder
-	return m.Save()
-}
-
-// release withdraws holder's claim, unless the cell is already back.
-func (c *Cell) release(holder string) error {
-	lock, err := c.ledger.Lock()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	m, err := c.ledger.Manifest(c.Role)
-	if err != nil || holder == "" || m.Holder != holder || c.probe(c.Role).State != liveness.Dead {
-		return err
-	}
-	m.Holder = ""
-	return m.Save()
 }
 
 // notifyReady tells the systemd that started this process, if one did.

@@ -1,7 +1,6 @@
 package conversation
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // Resumers returns this user's claude processes that hold the conversation,
@@ -25,8 +25,8 @@ func Resumers(dir Ref, id recipe.SessionID) ([]int, error) {
 		if info, err := e.Info(); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 			continue
 		}
-		cmdline, _ := os.ReadFile("/proc/" + e.Name() + "/cmdline")
-		if resumes(strings.Split(string(cmdline), "\x00"), id) || registered(dir, e.Name(), id) {
+		cmdline, _ := os.ReadFile(proc.Path(pid, "cmdline"))
+		if resumes(strings.Split(string(cmdline), "\x00"), id) || registered(dir, pid, id) {
 			pids = append(pids, pid)
 		}
 	}
@@ -35,16 +35,14 @@ func Resumers(dir Ref, id recipe.SessionID) ([]int, error) {
 
 // registered reads the note in which a claude says what it has open, which is
 // the only trace of a conversation picked with --continue or /resume.
-func registered(dir Ref, pid string, id recipe.SessionID) bool {
+func registered(dir Ref, pid int, id recipe.SessionID) bool {
 	var note struct{ SessionID, ProcStart string }
-	if !dir.Join("sessions", pid+".json").decode(&note) || note.SessionID != string(id) {
+	if !dir.Join("sessions", strconv.Itoa(pid)+".json").decode(&note) || note.SessionID != string(id) {
 		return false
 	}
 	// A killed claude leaves its note behind, and its PID is used again.
-	const state, startTime = 0, 19 // counted from the end of the process's name
-	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	return len(fields) > startTime && fields[state] != "Z" && fields[startTime] == note.ProcStart
+	stat, err := proc.ReadStat(pid)
+	return err == nil && stat.State != 'Z' && strconv.FormatUint(stat.Start, 10) == note.ProcStart
 }
 
 // resumes looks at the program too, because a tmux server keeps the arguments

@@ -116,3 +116,13 @@ func FuzzManifest(f *testing.F) {
 		}
 	})
 }
+
+func FuzzParsePin(f *testing.F) {
+	f.Add("\ufeff{" + id + "}\r\n/a b\r\nmore")
+	f.Fuzz(func(t *testing.T, text string) {
+		pin := parsePin(text)
+		if again := parsePin(string(pin.Session) + "\n" + pin.Cwd + "\n"); again != pin {
+			t.Errorf("%q became %q", pin, again)
+		}
+	})
+}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
@@ -93,75 +92,6 @@ func fill(t, defaults table) {
 			fill(inner, child(defaults, key))
 		}
 	}
-}
-
-// A trail is the keys and indices that lead to a setting.
-type trail []string
-
-func (t trail) String() string      { return strings.Join(t, ".") }
-func (t trail) to(key string) trail { return append(slices.Clip(t), key) }
-
-// scrubTable removes the secrets under t. It returns false if t is a hook or a
-// server that cannot do without one.
-func (b *builder) scrubTable(at trail, t table) bool {
-	if len(at) > 0 && holdsSecret(commandLine(t), command) {
-		b.omit(at.String(), "its command or address holds a secret")
-		return false
-	}
-	for _, key := range slices.Sorted(maps.Keys(t)) {
-		var keep bool
-		if t[key], keep = b.scrub(at.to(key), t[key]); !keep {
-			delete(t, key)
-		}
-	}
-	return true
-}
-
-func (b *builder) scrub(at trail, value any) (scrubbed any, keep bool) {
-	if b.granted(at.String()) {
-		return value, true
-	}
-	switch v := value.(type) {
-	case table:
-		return v, b.scrubTable(at, v)
-	case []any:
-		kept := []any{}
-		for i, item := range v {
-			if item, keep := b.scrub(at.to(strconv.Itoa(i)), item); keep {
-				kept = append(kept, item)
-			}
-		}
-		return kept, true
-	case string, float64, int64:
-		if b.secretSetting(at, fmt.Sprint(v)) {
-			b.omit(at.String(), "it can hold a secret or redirect a login")
-			return nil, false
-		}
-	}
-	return value, true
-}
-
-func (b *builder) secretSetting(at trail, text string) bool {
-	parent, key := at[max(len(at)-2, 0)], at[len(at)-1]
-	switch parent {
-	case "env", "set":
-		if b.Env.Judge(key).Passes && !(creds.Env{}).Judge(key).Passes { // the recipe passes it
-			return false
-		}
-		return !reference(text) && (creds.Guarded(key) || creds.NamesSecret(key) || holdsSecret(text, value))
-	case "headers", "http_headers":
-		return !reference(text) && !slices.Contains([]string{"accept", "content-type", "user-agent"}, strings.ToLower(key))
-	case "deny", "ask": // to drop one of these rules is no safe guess
-		return holdsSecret(text, prose)
-	}
-	return creds.NamesSecret(key) && !reference(text) || strings.HasSuffix(key, "_base_url") || holdsSecret(text, command)
-}
-
-// reference reports whether text only names a variable, which the cell has or
-// has not been granted.
-func reference(text string) bool {
-	name, ok := strings.CutPrefix(strings.TrimPrefix(text, "Bearer "), "$")
-	return text == "" || ok && strings.Trim(strings.Trim(name, "{}"), "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
 }
 
 // commandLine joins what a hook or a server runs or connects to.

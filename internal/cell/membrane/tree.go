@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 )
 
@@ -21,7 +20,6 @@ import (
 const (
 	maxFiles   = 20_000
 	maxScanned = 1 << 20 // a larger file is judged by its name alone
-	maxLinks   = 40
 )
 
 // A node is a file or directory that the cell may see.
@@ -164,26 +162,12 @@ func genreOf(path string, data []byte) genre {
 // resolve is filepath.EvalSymlinks, and also reports whether the way leads
 // through anything that the cell can write.
 func (b *builder) resolve(path string) (resolved string, exposed bool, err error) {
-	resolved = "/"
-	for links := 0; path != ""; {
-		var name string
-		name, path, _ = strings.Cut(path, "/")
-		next := filepath.Join(resolved, name)
-		exposed = exposed || b.writable(next)
-		target, err := os.Readlink(next)
-		switch {
-		case errors.Is(err, unix.EINVAL):
-			resolved = next
-			continue
-		case err != nil:
-			return "", exposed, err
-		case links == maxLinks:
-			return "", exposed, unix.ELOOP
-		case filepath.IsAbs(target):
-			resolved = "/"
+	route, err := preflight.Follow("/", path)
+	for _, step := range route.Steps {
+		exposed = exposed || b.writable(step)
+		if _, missing := os.Lstat(step); missing != nil {
+			return "", exposed, missing
 		}
-		links++
-		path = target + "/" + path
 	}
-	return resolved, exposed, nil
+	return route.End, exposed, err
 }

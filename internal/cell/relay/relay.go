@@ -17,12 +17,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 )
 
@@ -79,7 +79,7 @@ func (r *Relay) add(jail *os.Root, inotify int, route Route) error {
 		return err
 	}
 	defer f.Close()
-	opened := "/proc/self/fd/" + strconv.Itoa(int(f.Fd()))
+	opened := proc.FD(int(f.Fd()))
 	dir, err := os.OpenRoot(opened)
 	if err != nil {
 		return err
