@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
 // reclone puts a clone in the repository's place.
@@ -168,4 +169,23 @@ func TestMemoryHidesNoChange(t *testing.T) {
 			t.Errorf("want 3 findings, got %v", findings)
 		}
 	}
+}
+
+// The rules read aliases, merge options and addresses with parsers of their own.
+func FuzzValues(f *testing.F) {
+	for _, seed := range []string{`pull -r "origin" @{u}`, `--no-ff -s`, `file://h/a%2%41`, `ext::sh`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		for _, e := range []gitconfig.Entry{{Section: "alias", Name: "a"}, {Section: "branch", Name: "mergeoptions"}, {Section: "remote", Name: "url"}} {
+			e.Value = value
+			Judge(e) // it must not panic
+		}
+		if harmlessAlias("!"+value) || harmlessMergeOptions(value+" --no-ff --strategy=foreign") {
+			t.Errorf("%q hides a program", value)
+		}
+		if path, ok := localPath("file://" + value); !ok || !strings.HasPrefix(path, "/") {
+			t.Errorf("file://%s names %q", value, path)
+		}
+	})
 }

@@ -41,7 +41,8 @@ func hookTrigger(name string) string {
 // hooksAt judges the directory that core.hooksPath names.
 func (s *surveyor) hooksAt(path string, r Repository, via []Place) {
 	route, err := s.follow(r.runsIn(), path)
-	if via = route.after(via); err != nil {
+	via = route.after(via)
+	if err != nil {
 		s.unreadable(filepath.Join(r.runsIn(), path), err, via)
 		return
 	}

@@ -27,7 +27,8 @@ func (s *surveyor) index(file string, hashSize int, via []Place) {
 	if err != nil {
 		f = cannotJudge(file, err, via)
 	}
-	if f.Kind = Index; stray != "" || err != nil && !missing(err) {
+	f.Kind = Index
+	if stray != "" || err != nil && !missing(err) {
 		s.add(f)
 	}
 }

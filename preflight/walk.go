@@ -87,7 +87,8 @@ func (w *walker) visit(n *node, buf *direntBuffer) {
 	}
 	d.err = scan(dir, stat, buf, func(name []byte, kind uint8) {
 		if name[0] == '.' && is(name, ".git") && (string(name) == ".git" || exists(dir+"/.git")) {
-			if d.checkout = true; string(name) == ".git" {
+			d.checkout = true
+			if string(name) == ".git" {
 				return
 			}
 		}
@@ -116,7 +117,8 @@ func (w *walker) visit(n *node, buf *direntBuffer) {
 	if missing(d.err) { // removed since its parent was read
 		return
 	}
-	if d.bare = head && (objects && refs || commondir); d.bare || d.checkout || d.links != nil || d.noticed != nil || d.err != nil {
+	d.bare = head && (objects && refs || commondir)
+	if d.bare || d.checkout || d.links != nil || d.noticed != nil || d.err != nil {
 		w.found = append(w.found, d)
 	} else if stat != nil && w.horizon.trusts(stampOf(stat)) {
 		n.stamp = stampOf(stat)

@@ -12,8 +12,6 @@ package cache
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +23,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
 
@@ -44,8 +43,7 @@ type Cache struct{ dir, owner string }
 
 // ForProject returns the cache of the repository or workspace at path.
 func ForProject(state, path string) Cache {
-	sum := sha256.Sum256([]byte(path))
-	return Cache{filepath.Join(state, folder, hex.EncodeToString(sum[:16])), path}
+	return Cache{filepath.Join(state, folder, store.Digest(path)), path}
 }
 
 // Named returns the cache that --cache NAME selects.

@@ -2,15 +2,9 @@ package cache
 
 import (
 	"cmp"
-	"net/http"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
-
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 )
 
 const defaultGoProxy = "https://proxy.golang.org,direct"
@@ -20,22 +14,7 @@ func (m *Mirrors) readGo(op Operator) {
 	file := settings(readText(envFile))
 	get := func(name string) string { return cmp.Or(op.Getenv(name), file[name]) }
 
-	var goProxy string
-	for list, from := op.setting("GOPROXY", file["GOPROXY"], envFile); list != ""; {
-		end := strings.IndexAny(list+",", ",|")
-		entry, separator := strings.TrimSpace(list[:end]), (list + ",")[end:end+1]
-		list = list[min(end+1, len(list)):]
-		if entry != "direct" && entry != "off" {
-			if !strings.Contains(entry, "://") {
-				entry = "https://" + entry
-			}
-			entry = m.keep(entry, from)
-		}
-		if entry != "" {
-			goProxy += entry + separator
-		}
-	}
-	goProxy = strings.TrimRight(goProxy, ",|")
+	goProxy := m.keepProxies(op.setting("GOPROXY", file["GOPROXY"], envFile))
 	m.set("GOPROXY", goProxy)
 	sumDB, from := op.setting("GOSUMDB", file["GOSUMDB"], envFile)
 	if key, address, ok := strings.Cut(sumDB, " "); ok {
@@ -54,62 +33,26 @@ func (m *Mirrors) readGo(op Operator) {
 	}
 }
 
-// Modules serves the operator's Go module cache as a module proxy that knows
-// exact versions only. Mounted and named as a file:// proxy, the cache would
-// also answer for @latest, with whatever the operator last downloaded.
-type Modules struct {
-	dir      string
-	private  string // GONOPROXY
-	upstream string // GOPROXY
-}
-
-// Environ has go ask at address first. It overrides Mirrors.Environ.
-func (s *Modules) Environ(address string) []string {
-	environ := []string{"GOPROXY=" + address + "," + s.upstream}
-	if s.private != "" { // or go would not ask for the modules that a jail cannot get elsewhere
-		environ = append(environ, "GONOPROXY=none")
+// keepProxies is keep for each entry of a GOPROXY list. The separator after an
+// entry says on which errors go tries the next, so it stays.
+func (m *Mirrors) keepProxies(list, file string) string {
+	if list == "" {
+		return ""
 	}
-	return environ
-}
-
-// ServeHTTP answers a request for MODULE/@v/VERSION.{info,mod,zip}.
-func (s *Modules) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	name := strings.TrimPrefix(r.URL.Path, "/")
-	module, file, _ := strings.Cut(name, "/@")
-	if strings.HasPrefix(file, "v/v") && slices.Contains([]string{".info", ".mod", ".zip"}, path.Ext(file)) {
-		if f, err := s.open(name); err == nil {
-			defer f.Close()
-			w.Header().Set("Content-Type", "application/octet-stream")
-			http.ServeContent(w, r, "", time.Time{}, f)
-			return
+	var kept strings.Builder
+	for rest := list + ","; rest != ""; {
+		end := strings.IndexAny(rest, ",|")
+		entry, separator := strings.TrimSpace(rest[:end]), rest[end:end+1]
+		rest = rest[end+1:]
+		if entry != "direct" && entry != "off" {
+			if !strings.Contains(entry, "://") {
+				entry = "https://" + entry
+			}
+			entry = m.keep(entry, file)
+		}
+		if entry != "" {
+			kept.WriteString(entry + separator)
 		}
 	}
-	if s.isPrivate(module) { // after a 404, go would tell the next proxy its name
-		http.Error(w, "swarph-jail: this private module is not in the operator's cache: run `go mod download` outside the jail, "+
-			"or pass --env GONOPROXY=PATTERN to fetch it directly", http.StatusForbidden)
-		return
-	}
-	http.NotFound(w, r)
-}
-
-func (s *Modules) open(name string) (*os.File, error) {
-	root, err := os.OpenRoot(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	return hostile.OpenIn(root, name)
-}
-
-// isPrivate matches as go does: each pattern against as many leading elements.
-func (s *Modules) isPrivate(escaped string) bool {
-	elements := strings.Split(strings.ReplaceAll(escaped, "!", ""), "/") // !a stands for A
-	for pattern := range strings.SplitSeq(strings.ToLower(s.private), ",") {
-		pattern = strings.TrimSuffix(pattern, "/")
-		n := min(strings.Count(pattern, "/")+1, len(elements))
-		if ok, _ := path.Match(pattern, strings.Join(elements[:n], "/")); ok {
-			return true
-		}
-	}
-	return false
+	return strings.TrimRight(kept.String(), ",|")
 }

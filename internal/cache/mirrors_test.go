@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -96,6 +97,18 @@ func FuzzSettings(f *testing.F) {
 		for _, s := range m.Sources {
 			if u := s.URL; u.User != nil || u.RawQuery != "" {
 				t.Errorf("kept %s", u)
+			}
+		}
+	})
+}
+
+func FuzzKeepProxies(f *testing.F) {
+	f.Add("u:p@a.example/x?q|file:///b,,direct,")
+	f.Fuzz(func(t *testing.T, list string) {
+		var m Mirrors
+		for entry := range strings.FieldsFuncSeq(m.keepProxies(list, ""), func(r rune) bool { return r == ',' || r == '|' }) {
+			if u, err := url.Parse(entry); err == nil && (u.User != nil || u.RawQuery != "" || u.Scheme == "file") {
+				t.Errorf("%q gave %q", list, entry)
 			}
 		}
 	})

@@ -1,21 +1,13 @@
 package egress
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
-	"net/netip"
-	"sync"
-	"sync/atomic"
 	"time"
 )
 
-const (
-	dialTimeout = 30 * time.Second
-	// stagger is how long one address has before the next is tried as well.
-	stagger = 250 * time.Millisecond
-)
+const dialTimeout = 30 * time.Second
 
 // Dial connects to HOST:PORT as a CONNECT from the jail would: judged, logged
 // and by way of the next hop. It suits http.Transport.DialContext.
@@ -105,103 +97,4 @@ func (p *Proxy) follow(ctx context.Context, r route, t Target, u use) (net.Conn,
 		return nil, err
 	}
 	return conn, nil
-}
-
-// dialFirst returns the first of addrs to answer, so that a broken route for
-// one family costs a moment and not a timeout. net.Dialer does this only for a
-// name, which it would look up again.
-func dialFirst(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, error) {
-	type result struct {
-		conn net.Conn
-		err  error
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	addrs = alternate(addrs)
-	results := make(chan result)
-	done := make(chan struct{})
-	defer close(done)
-	var failure error
-	for pending := 0; pending > 0 || len(addrs) > 0; {
-		var next <-chan time.Time
-		if len(addrs) > 0 {
-			go func(addr netip.AddrPort) {
-				conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr.String())
-				select {
-				case results <- result{conn, err}:
-				case <-done:
-					if err == nil {
-						conn.Close()
-					}
-				}
-			}(netip.AddrPortFrom(addrs[0], port))
-			addrs, pending, next = addrs[1:], pending+1, time.After(stagger)
-		}
-		select {
-		case r := <-results:
-			if pending--; r.err == nil {
-				return r.conn, nil
-			}
-			failure = cmp.Or(failure, r.err)
-		case <-next:
-		}
-	}
-	if op, ok := errors.AsType[*net.OpError](failure); ok {
-		failure = op.Err
-	}
-	return nil, failure
-}
-
-// alternate keeps the resolver's order within each family, takes the families
-// in turn, and drops what lies past the first few of each.
-func alternate(addrs []netip.Addr) []netip.Addr {
-	const perFamily = 4
-	var first, other, mixed []netip.Addr
-	for _, addr := range addrs {
-		if addr.Is4() == addrs[0].Is4() {
-			first = append(first, addr)
-		} else {
-			other = append(other, addr)
-		}
-	}
-	for i := range perFamily {
-		for _, family := range [][]netip.Addr{first, other} {
-			if i < len(family) {
-				mixed = append(mixed, family[i])
-			}
-		}
-	}
-	return mixed
-}
-
-// A remote is a connection out, which logs its byte counts when it closes.
-type remote struct {
-	net.Conn
-	proxy          *Proxy
-	record         Record
-	sent, received atomic.Int64
-	closing        sync.Once
-}
-
-func (c *remote) Read(b []byte) (int, error) {
-	n, err := c.Conn.Read(b)
-	c.received.Add(int64(n))
-	return n, err
-}
-
-func (c *remote) Write(b []byte) (int, error) {
-	n, err := c.Conn.Write(b)
-	c.sent.Add(int64(n))
-	return n, err
-}
-
-func (c *remote) Close() error {
-	err := c.Conn.Close()
-	c.closing.Do(func() {
-		c.record.Sent, c.record.Received = c.sent.Load(), c.received.Load()
-		c.proxy.opts.Log.add(c.record)
-		c.proxy.forget(c)
-		c.proxy.remotes.Add(-1)
-	})
-	return err
 }

@@ -73,18 +73,3 @@ func (c *client) Close() error {
 
 // CloseWrite lets net/http deliver an error to a client that is still sending.
 func (c *client) CloseWrite() error { return closeWrite(c.Conn) }
-
-// prefixed is a connection whose first bytes were read along with a header.
-type prefixed struct {
-	net.Conn
-	early *[]byte
-}
-
-func (c prefixed) Read(b []byte) (int, error) {
-	if len(*c.early) == 0 {
-		return c.Conn.Read(b)
-	}
-	n := copy(b, *c.early)
-	*c.early = (*c.early)[n:]
-	return n, nil
-}

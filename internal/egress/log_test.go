@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode"
 )
 
 func refuse(l *Log, name string) {
@@ -75,4 +76,13 @@ func TestPrintTotalsReadsVersion1(t *testing.T) {
 	if err := PrintTotals(&out, strings.NewReader(`{"version":2}`)); err == nil {
 		t.Error("read a newer format")
 	}
+}
+
+func FuzzARecordIsSafeToPrint(f *testing.F) {
+	f.Add([]byte(`{"version":1,"destination":"a\u001b[2J:1","verdict":"refused","rule":"\n","connections":1}`))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		if r, err := ParseRecord(line); err == nil && strings.ContainsFunc(r.String(), unicode.IsControl) {
+			t.Errorf("%q prints as %q", line, r)
+		}
+	})
 }

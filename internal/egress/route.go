@@ -60,14 +60,6 @@ func (p *Proxy) Explain(ctx context.Context, dest string) (Verdict, error) {
 	return r.Verdict, err
 }
 
-// TargetOf returns where a client connects for u.
-func TargetOf(u *url.URL) (Target, error) {
-	if u.Scheme == "http" {
-		return ParseTarget(u.Host, 80)
-	}
-	return ParseTarget(u.Host, 443)
-}
-
 // route looks t up once, and judges every address in the answer.
 func (p *Proxy) route(ctx context.Context, t Target, u use) (route, error) {
 	policy := p.opts.Policy

@@ -24,7 +24,8 @@ func newServer(ctx context.Context, h http.Handler) *http.Server {
 func ServeConn(ctx context.Context, conn net.Conn, secure *tls.Config, h http.Handler) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
-	if conn = (watched{conn, done}); secure != nil {
+	conn = watched{conn, done}
+	if secure != nil {
 		conn = tls.Server(conn, secure)
 	}
 	// Serve returns at its second Accept, and leaves the connection running.
@@ -51,9 +52,10 @@ type single struct {
 
 func (l *single) Accept() (net.Conn, error) {
 	conn := l.conn
-	if l.conn = nil; conn == nil {
+	if conn == nil {
 		return nil, net.ErrClosed
 	}
+	l.conn = nil
 	return conn, nil
 }
 

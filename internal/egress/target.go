@@ -1,10 +1,12 @@
 package egress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -24,9 +26,7 @@ func ParseTarget(s string, fallback uint16) (Target, error) {
 		return Target{}, err
 	}
 	t, err := parseHost(host)
-	if t.Port = port; port == 0 {
-		t.Port = fallback
-	}
+	t.Port = cmp.Or(port, fallback)
 	return t, err
 }
 
@@ -140,4 +140,12 @@ func parseIPv4(parts []string) (netip.Addr, error) {
 		ip = ip<<bits | n
 	}
 	return netip.AddrFrom4([4]byte{byte(ip >> 24), byte(ip >> 16), byte(ip >> 8), byte(ip)}), nil
+}
+
+// TargetOf returns where a client connects for u.
+func TargetOf(u *url.URL) (Target, error) {
+	if u.Scheme == "http" {
+		return ParseTarget(u.Host, 80)
+	}
+	return ParseTarget(u.Host, 443)
 }

@@ -1,0 +1,133 @@
+package preflight
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"strings"
+)
+
+// A Scope says what to survey. Its paths are absolute, with no symbolic link.
+type Scope struct {
+	Dirs []string // searched for repositories, besides the one that each lies in
+	Home string
+	// HooksPath is the user's own core.hooksPath. If it is relative, every work
+	// tree supplies hooks.
+	HooksPath string
+	// Notice holds names of files and directories to look out for on the way.
+	Notice []string
+	// SkipWorktrees holds "worktrees" directories whose records need no look.
+	SkipWorktrees []string
+	// IndexesSince passes over indexes that last changed before it, in nanoseconds since 1970.
+	IndexesSince int64
+	// Memory, if set, is read and updated. Notice must be the same each time.
+	Memory *Memory
+}
+
+// Never is the IndexesSince that passes over every index.
+const Never = math.MaxInt64
+
+// A Survey is what lies in a Scope.
+type Survey struct {
+	Findings []Finding
+	// Repositories has a git directory once for each work tree that uses it.
+	Repositories []Repository
+	Configs      []Config
+	Commands     []Command
+	Noticed      []string
+}
+
+// A Command is a setting or hook among the Findings, with the directory in
+// which git would start it.
+type Command struct {
+	Dir  string
+	Line string // of a setting
+	Hook string // the file of a hook
+}
+
+type surveyor struct {
+	Survey
+	scope    Scope
+	budget   int
+	reported map[Place]bool
+	searched map[string]bool
+	visited  map[Repository]bool
+	shared   map[string]*configuration // by common directory
+}
+
+// Survey reads everything in the scope that git might take a program from.
+func (scope Scope) Survey() Survey {
+	s := surveyor{
+		scope: scope, budget: maxBytes, searched: map[string]bool{},
+		reported: map[Place]bool{}, visited: map[Repository]bool{}, shared: map[string]*configuration{},
+	}
+	for _, dir := range scope.Dirs {
+		s.search(dir)
+	}
+	return s.Survey
+}
+
+func (s *surveyor) search(dir string) {
+	if s.searched[dir] {
+		return
+	}
+	s.searched[dir] = true
+	found := walk(dir, s.scope.Notice, s.scope.Memory)
+	if len(found) == 0 || found[0].path != dir || !found[0].checkout {
+		s.around(dir)
+	}
+	var links []string
+	for _, d := range found {
+		if d.err != nil {
+			s.unreadable(d.path, d.err, nil)
+		}
+		if d.checkout {
+			s.checkout(d.path, nil)
+		}
+		if d.bare && validHead(d.path) {
+			s.bare(d.path, false, nil)
+		}
+		s.Noticed, links = append(s.Noticed, d.noticed...), append(links, d.links...)
+	}
+	// A link can make a repository hidden in a git directory look like part of the
+	// work tree. Only then is a git directory, with all its objects, worth a walk.
+	for _, link := range links {
+		if route, err := Follow("/", link); err == nil && isDir(route.End) {
+			if end := strings.Index(route.End+"/", ".git/"); end >= 0 {
+				s.search(route.End[:end+len(".git")])
+			}
+		}
+	}
+}
+
+// around judges the repository that dir lies in.
+func (s *surveyor) around(dir string) {
+	switch r, err := Discover(dir); {
+	case r.WorkTree != "":
+		s.checkout(r.WorkTree, nil)
+	case r.GitDir != "":
+		s.bare(r.GitDir, false, nil)
+	case !errors.Is(err, ErrNoRepository):
+		s.unreadable(dir, err, nil)
+	}
+}
+
+func (s *surveyor) add(f Finding) {
+	// Two entries can share a line and a key, but hardly ever do.
+	id := Place{f.File, f.Line, f.Key + "\x00" + f.Value}
+	if !s.reported[id] {
+		s.reported[id] = true
+		s.Findings = append(s.Findings, f)
+	}
+}
+
+func (s *surveyor) unreadable(file string, err error, via []Place) {
+	s.add(cannotJudge(file, err, via))
+}
+
+func cannotJudge(file string, err error, via []Place) Finding {
+	if e, ok := errors.AsType[*fs.PathError](err); ok && e.Path == file {
+		err = e.Err
+	}
+	return Finding{Place: Place{File: file}, Kind: Unreadable, Reason: "cannot be judged: " + err.Error(), Via: via}
+}
