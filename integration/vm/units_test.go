@@ -72,6 +72,7 @@ func TestStoppingOneCellLeavesAnother(t *testing.T) {
 
 				ctl stop claude-tmux@first
 				is dead first
+				not ctl --quiet is-failed claude-tmux@first
 				await not tmux has-session -t =first
 				is alive second
 				[ "$(pane second)" = "$before" ]
