@@ -12,6 +12,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/fake"
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // This is the loss that the rest of the file shows cannot happen.
@@ -241,8 +242,10 @@ func TestAStoppedSupervisorDoesNotKeepTheLock(t *testing.T) {
 // awaitLockWaiter returns once p is queued on a lock.
 func (s *scene) awaitLockWaiter(p *rig.Process) {
 	rig.Eventually(s.t, "a wait for the lock", func() bool {
-		for line := range strings.Lines(s.Read("/proc/locks")) {
-			if strings.Contains(line, "-> FLOCK") && strings.Contains(line, " "+strconv.Itoa(p.Pid)+" ") {
+		threads, _ := filepath.Glob(proc.Path(p.Pid, "task/*/syscall"))
+		for _, thread := range threads {
+			// The file names a system call only while the thread is blocked in it.
+			if call, _ := proc.ReadShort(thread); strings.HasPrefix(call, strconv.Itoa(syscall.SYS_FLOCK)+" ") {
 				return true
 			}
 		}
