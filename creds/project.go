@@ -6,8 +6,8 @@ type ProjectFile struct {
 	Path   string
 	Format Format
 	// Keys are the top-level keys that can run a program or send the token
-	// elsewhere. In a Dotenv file they are the names for which Guarded is true.
-	// With no Keys, the whole of any other file can.
+	// elsewhere. With no Keys, the whole of a file can, but for a Dotenv file,
+	// whose variables are judged by name.
 	Keys []string
 }
 

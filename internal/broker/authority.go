@@ -20,6 +20,8 @@ type authority struct {
 	pem  []byte
 }
 
+// newAuthority runs at launch. P-256 costs least there: Go embeds its tables, but
+// computes those of Ed25519 on first use.
 func newAuthority(host string) (*authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

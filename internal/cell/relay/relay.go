@@ -7,7 +7,8 @@
 // A bind mount would not do: a file that is replaced by rename cannot be a mount
 // point, and in a bound directory the jail could plant links for the host's
 // tools to write through. Only regular files of up to 1 MiB are carried, and a
-// route ends if the jail removes its directory.
+// route ends if the jail removes its directory. It uses inotify and not dirwatch,
+// which cannot say that a writer has finished with a file.
 package relay
 
 import (
