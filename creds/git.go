@@ -48,12 +48,6 @@ func (g Git) Config() []byte {
 	return gitconfig.Append(file, gitconfig.Entry{Section: "credential", Name: "helper"})
 }
 
-// GitConfig is ReadGit and Config.
-func GitConfig(op Operator, gitDir func() string) []byte { return ReadGit(op, gitDir).Config() }
-
-// HooksPath is that of ReadGit.
-func HooksPath(op Operator, gitDir func() string) string { return ReadGit(op, gitDir).HooksPath }
-
 // ReadGit reads the system's and the operator's configuration. gitDir, which is
 // called only for an includeIf, returns the workspace's git directory or "".
 func ReadGit(op Operator, gitDir func() string) Git {

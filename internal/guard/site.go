@@ -82,8 +82,5 @@ func (s *Site) Reach(objection func(dir string) string) ([]rootfs.Entry, error) 
 // work tree.
 func (s *Site) InSubdirectory() bool { return s.repo.WorkTree != "" && s.repo.WorkTree != s.Workspace }
 
-// GitDir returns the git directory that Reach found, or "".
-func (s *Site) GitDir() string { return s.repo.GitDir }
-
 // CommonDir returns that of the repository which Reach accepted, or "".
 func (s *Site) CommonDir() string { return s.repo.CommonDir }

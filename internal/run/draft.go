@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
@@ -36,6 +38,7 @@ type draft struct {
 	operator creds.Operator
 	provider *creds.Provider // nil if there is none
 	allowed  creds.Env
+	git      creds.Git
 
 	workspace string // its real path, or ""
 	commonDir string // of the workspace's repository, if the guard accepts one
@@ -91,7 +94,13 @@ func newDraft(ctx context.Context, cfg *Config, walls sandbox.Walls, dry bool) (
 		return nil, err
 	}
 	d.addPrograms(cmp.Or(cwd, "/"))
+	d.git = creds.ReadGit(d.operator, sync.OnceValue(d.gitDir))
 	return d, nil
+}
+
+func (d *draft) gitDir() string {
+	r, _ := preflight.Discover(d.dir) // outside a repository there is none
+	return r.GitDir
 }
 
 // secrets lists what no grant may show.

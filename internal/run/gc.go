@@ -10,6 +10,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/guard"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
@@ -23,10 +24,10 @@ type Collected struct {
 
 // Collect removes what dead runs left, old records and unused caches.
 func (runs Records) Collect() (Collected, error) {
-	now := time.Now()
+	now, state := time.Now(), runs.dirs.JailState()
 	swept, sweepErr := runs.Sweep(now)
-	caches, cacheErr := cache.Age(runs.dirs.JailState(), now)
-	return Collected{swept, caches}, errors.Join(sweepErr, cacheErr, renew.Forget(runs.dirs.JailState()))
+	caches, cacheErr := cache.Age(state, now)
+	return Collected{swept, caches}, errors.Join(sweepErr, cacheErr, renew.Forget(state), guard.Forget(state))
 }
 
 // RemoveHome removes the HOME kept under name, unless a run may be using it.

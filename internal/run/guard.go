@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/guard"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
@@ -42,7 +41,7 @@ func (g *guarded) plan(d *draft) error {
 		d.note("guard", "off")
 		return nil
 	}
-	site.HooksPath, site.Fixtures = creds.HooksPath(d.operator, site.GitDir), d.root.Fixtures()
+	site.HooksPath, site.Fixtures = d.git.HooksPath, d.root.Fixtures()
 	if g.guard, err = guard.New(site); err != nil {
 		return err
 	}

@@ -6,11 +6,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"sync"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
@@ -23,11 +21,7 @@ type home struct {
 }
 
 func (h *home) plan(d *draft) error {
-	gitDir := sync.OnceValue(func() string {
-		r, _ := preflight.Discover(d.dir) // outside a repository there is none
-		return r.GitDir
-	})
-	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.gitconfig", Data: creds.GitConfig(d.operator, gitDir), Why: "your name and e-mail address for git"})
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.gitconfig", Data: d.git.Config(), Why: "your name and e-mail address for git"})
 	if !d.cfg.Keep {
 		return nil
 	}
