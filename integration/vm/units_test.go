@@ -153,10 +153,10 @@ func TestReclaimTimerFreesOnlyTheDeadWorkersTask(t *testing.T) {
 				for worker in living killed; do
 					sql "INSERT INTO claude_tasks (task_id, status, claimed_by, claimed_at, attempts) VALUES
 						('$worker', 'in_progress', '$worker', strftime('%Y-%m-%dT%H:%M:%S+00:00', 'now', '-2 hours'), 1)"
-					swarph-jail run --name $worker --claim claude_tasks:$worker sh -c "touch $worker; exec sleep 1000" &
+					sh -c "swarph-jail run --name $worker --claim claude_tasks:$worker sh -c 'touch $worker; exec sleep 1000'; true" &
 					await test -e $worker
 				done
-				kill -KILL $!
+				kill -KILL -- -$! # with its launcher, which could otherwise still finish the task
 				await is dead killed
 
 				printf '[Timer]\nOnActiveSec=1\nAccuracySec=1\n' | install -D -m 644 /dev/stdin $units/swarph-jail-reclaim.timer.d/soon.conf
