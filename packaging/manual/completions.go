@@ -167,7 +167,8 @@ func fish(top *command) string {
 		}
 		switch k := c.operands(); k {
 		case program:
-			rule("in", c, "-a "+quote(fmt.Sprintf("(__fish_complete_subcommand --fcs-skip=%d %s)", 1+len(c.path), strings.Join(valued, " "))))
+			// Without the dash, fish takes our flags for its function's own.
+			rule("in", c, "-a "+quote(fmt.Sprintf("(__fish_complete_subcommand --fcs-skip=%d - %s)", 1+len(c.path), strings.Join(valued, " "))))
 		case files, directories:
 			rule("in", c, actions[k])
 		}
