@@ -24,6 +24,7 @@ func TestSoak(t *testing.T) {
 	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
 		const atOnce = 50
 		withRepository(op).Setenv("TMPDIR=" + op.Mkdir(op.Dir+"/tmp"))
+		launch(op)() // a first run makes .git/worktrees and the state folder
 		const survey = `cat /proc/self/mountinfo; find . "$TMPDIR" | sort; cat .git/config`
 		before := op.Sh(survey).Want(0).Stdout
 

@@ -26,9 +26,10 @@ import (
 // A draft is a plan in the making. The core fills in the first fields, and then
 // each part adds its share.
 type draft struct {
-	// ctx ends when a signal calls the launch off.
-	ctx context.Context
-	cfg *Config
+	// interruptible waits until a signal can no longer kill the supervisor, and
+	// returns a context that ends when one calls the launch off.
+	interruptible func() context.Context
+	cfg           *Config
 	// dry says that the plan will only be shown: leave nothing behind.
 	dry bool
 
@@ -61,12 +62,12 @@ type draft struct {
 
 // newDraft settles what the operator asked for: the workspace, the grants, the
 // environment and the command.
-func newDraft(ctx context.Context, cfg *Config, walls sandbox.Walls, dry bool) (*draft, error) {
+func newDraft(interruptible func() context.Context, cfg *Config, walls sandbox.Walls, dry bool) (*draft, error) {
 	dirs, err := place.Find()
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{ctx: ctx, cfg: cfg, dry: dry, id: liveness.NewID(), walls: walls, dirs: dirs, args: slices.Clone(cfg.Command)}
+	d := &draft{interruptible: interruptible, cfg: cfg, dry: dry, id: liveness.NewID(), walls: walls, dirs: dirs, args: slices.Clone(cfg.Command)}
 	d.operator = creds.Operator{Home: dirs.Home, Environ: os.Environ()}
 	d.provider = creds.ForCommand(cfg.Command[0])
 	if cfg.Provider != "" {

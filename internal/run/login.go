@@ -89,7 +89,7 @@ func (l *login) open(d *draft) (creds.Login, error) {
 		return source.Check()
 	}
 	var err error
-	if l.follower, err = source.Open(d.ctx); err != nil {
+	if l.follower, err = source.Open(d.interruptible()); err != nil {
 		return creds.Login{}, err
 	}
 	return l.follower.Login(), nil

@@ -35,7 +35,7 @@ func NewPreview(cfg Config) (*Preview, error) {
 	}
 	s := supervisor{cfg: &cfg, walls: cfg.walls()}
 	defer s.finish(&Result{})
-	d, err := s.draft(context.Background(), true)
+	d, err := s.draft(context.Background, true)
 	if err != nil {
 		return nil, err
 	}

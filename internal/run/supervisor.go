@@ -58,10 +58,13 @@ func (i interruption) Error() string { return unix.Signal(i).String() }
 func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	planned := make(chan error, 1)
+	planned, catching := make(chan error, 1), make(chan struct{})
 	go func() {
 		var err error
-		plan, err = s.plan(ctx)
+		plan, err = s.plan(func() context.Context {
+			<-catching
+			return ctx
+		})
 		planned <- err
 	}()
 	s.jail, err = sandbox.Spawn(s.walls)
@@ -69,6 +72,7 @@ func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 		cancel(nil)
 	}
 	s.signals = sandbox.NotifySignals()
+	close(catching)
 	watched := make(chan struct{})
 	go func() {
 		defer close(watched)
@@ -92,8 +96,8 @@ func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 	return plan, err
 }
 
-func (s *supervisor) plan(ctx context.Context) (sandbox.Plan, error) {
-	d, err := s.draft(ctx, false)
+func (s *supervisor) plan(interruptible func() context.Context) (sandbox.Plan, error) {
+	d, err := s.draft(interruptible, false)
 	if err != nil {
 		return sandbox.Plan{}, err
 	}
@@ -104,8 +108,8 @@ func (s *supervisor) plan(ctx context.Context) (sandbox.Plan, error) {
 	return plan, err
 }
 
-func (s *supervisor) draft(ctx context.Context, dry bool) (*draft, error) {
-	d, err := newDraft(ctx, s.cfg, s.walls, dry)
+func (s *supervisor) draft(interruptible func() context.Context, dry bool) (*draft, error) {
+	d, err := newDraft(interruptible, s.cfg, s.walls, dry)
 	if err != nil {
 		return nil, err
 	}
