@@ -3,29 +3,20 @@ package repos
 import (
 	"fmt"
 	"os"
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
 )
 
 // medians times each command in turn, so that a busy machine slows all alike.
 func medians(tb *testing.B, b bench, rounds int, commands ...[]string) []float64 {
-	times := make([][]time.Duration, len(commands))
-	for tb.Loop() {
-		for range rounds {
-			for i, args := range commands {
-				cmd, start := b.Command(args[0], args[1:]...), time.Now()
-				rig.Check(tb, cmd.Run())
-				times[i] = append(times[i], time.Since(start))
-			}
-		}
+	var contenders []func()
+	for _, args := range commands {
+		contenders = append(contenders, func() { rig.Must(tb, b.Command(args[0], args[1:]...)) })
 	}
-	ms := make([]float64, len(commands))
-	for i, each := range times {
-		slices.Sort(each)
-		ms[i] = each[len(each)/2].Seconds() * 1000
+	var ms []float64
+	for _, median := range rig.Medians(rounds, contenders...) {
+		ms = append(ms, rig.Milliseconds(median))
 	}
 	tb.ReportMetric(0, "ns/op")
 	return ms
