@@ -47,9 +47,9 @@ func (b *Builder) Toolchains(env []string) {
 		b.searchPath = append(b.searchPath, r.real)
 	}
 	for _, name := range toolchains {
-		b.program(b.lookPath(name), implicit)
+		b.program(b.LookPath(name), implicit)
 	}
-	b.showRustup(b.lookPath("cargo"))
+	b.showRustup(b.LookPath("cargo"))
 	b.showUserSite()
 	for _, dir := range listed {
 		b.showPrograms(dir)
@@ -92,8 +92,9 @@ func (b *Builder) showPrograms(dir string) {
 	}
 }
 
-// lookPath returns the first program called name on PATH, or "".
-func (b *Builder) lookPath(name string) string {
+// LookPath returns the first program called name on PATH, or "". It comes after
+// Toolchains.
+func (b *Builder) LookPath(name string) string {
 	for _, dir := range b.searchPath {
 		if b.host.mayHold(dir, name) && b.host.resolve(join(dir, name)).isProgram() {
 			return join(dir, name)
@@ -107,7 +108,7 @@ func (b *Builder) lookPath(name string) string {
 // jail cannot change a command that is a script.
 func (b *Builder) Command(name string) string {
 	if !path.IsAbs(name) {
-		name = b.lookPath(name)
+		name = b.LookPath(name)
 	}
 	if r := b.host.resolve(name); name != "" && r.isFile() && !b.IsBinary(r.real) {
 		b.Script(name)
@@ -176,7 +177,7 @@ func (b *Builder) program(name string, who trust) {
 	}
 	for _, interpreter := range interpreters(line) {
 		if !path.IsAbs(interpreter) {
-			interpreter = b.lookPath(interpreter)
+			interpreter = b.LookPath(interpreter)
 		}
 		b.program(interpreter, next)
 	}

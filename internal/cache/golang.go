@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-const defaultGoProxy = "https://proxy.golang.org,direct"
-
 func (m *Mirrors) readGo(op Operator) {
 	envFile := op.path("GOENV", op.configDir()+"/go/env")
 	file := settings(readText(envFile))
@@ -28,8 +26,15 @@ func (m *Mirrors) readGo(op Operator) {
 
 	gopath, _, _ := strings.Cut(get("GOPATH"), ":")
 	downloads := cmp.Or(get("GOMODCACHE"), cmp.Or(gopath, op.Home+"/go")+"/pkg/mod") + "/cache/download"
-	if _, err := os.Stat(downloads); err == nil && filepath.IsAbs(downloads) {
-		m.Modules = &Modules{downloads, cmp.Or(get("GONOPROXY"), get("GOPRIVATE")), cmp.Or(goProxy, defaultGoProxy)}
+	if _, err := os.Stat(downloads); err != nil || !filepath.IsAbs(downloads) {
+		return
+	}
+	// We go in front of the toolchain's own default, which a distribution may have changed.
+	if goProxy == "" && op.GoRoot != "" {
+		goProxy = settings(readText(op.GoRoot + "/go.env"))["GOPROXY"]
+	}
+	if goProxy != "" {
+		m.Modules = &Modules{downloads, cmp.Or(get("GONOPROXY"), get("GOPRIVATE")), goProxy}
 	}
 }
 

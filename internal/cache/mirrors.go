@@ -12,6 +12,7 @@ import (
 type Operator struct {
 	Home   string
 	Getenv func(string) string
+	GoRoot string // of the go on PATH, or ""
 }
 
 // Mirrors are the operator's package sources, with their credentials removed.

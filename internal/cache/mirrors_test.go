@@ -20,7 +20,7 @@ func operator(t *testing.T, env, files map[string]string) Operator {
 			t.Fatal(err)
 		}
 	}
-	return Operator{home, func(name string) string { return env[name] }}
+	return Operator{home, func(name string) string { return env[name] }, home + "/goroot"}
 }
 
 func TestMirrorsCarryOverWithoutCredentials(t *testing.T) {
@@ -68,7 +68,11 @@ func TestModulesServesExactVersionsOnly(t *testing.T) {
 		downloads + "a.example/m/@v/list":                  "v1.0.0",
 		downloads + "git.corp.example/!team/@v/v1.0.0.mod": "mod",
 		"go/pkg/mod/cache/@v/v1.0.0.mod":                   "outside",
+		"goroot/go.env":                                    "# A distribution's choice.\nGOPROXY=direct\n",
 	}).Mirrors()
+	if got := m.Modules.Environ("http://offer")[0]; got != "GOPROXY=http://offer,direct" {
+		t.Errorf("got %s", got)
+	}
 	for path, want := range map[string]int{
 		"/a.example/m/@v/v1.0.0.zip":              http.StatusOK,
 		"/a.example/m/@v/v1.0.1.zip":              http.StatusNotFound,

@@ -3,8 +3,10 @@ package run
 import (
 	"cmp"
 	"io"
+	"path/filepath"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
@@ -43,6 +45,20 @@ func (c *caches) plan(d *draft) error {
 	d.suggest(mirrors.Modules.Environ(address)...)
 	d.note("caches", "your Go module cache, as a read-only source")
 	return err
+}
+
+// goRoot returns the installation of the go on PATH, or "" if there is none or a
+// jail could have written it.
+func goRoot(d *draft) string {
+	program := d.root.LookPath("go")
+	if program == "" {
+		return ""
+	}
+	program, _ = d.root.Resolve(program)
+	if place.WithinAny(program, d.root.Writable()) {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(program))
 }
 
 func chooseCache(d *draft) (cache.Cache, error) {

@@ -37,7 +37,7 @@ func (n *network) plan(d *draft) (err error) {
 	if n.opts.Policy, err = policyFor(d); err != nil {
 		return err
 	}
-	n.mirrors = cache.Operator{Home: d.dirs.Home, Getenv: os.Getenv}.Mirrors()
+	n.mirrors = cache.Operator{Home: d.dirs.Home, Getenv: os.Getenv, GoRoot: goRoot(d)}.Mirrors()
 	for _, mirror := range n.mirrors.Sources {
 		if n.opts.Policy.Mode == egress.Public && !couldBePlanted(d, mirror.File) {
 			n.opts.Policy.AddMirror(mirror.URL)
