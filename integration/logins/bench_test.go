@@ -14,15 +14,10 @@ func BenchmarkLease(b *testing.B) {
 	op := rig.User(b)
 	op.NeedCLI("claude")
 	fake.Start(b).Login(b, "claude", op.Home, time.Hour)
-	launch := func(mode string) time.Duration {
-		start := time.Now()
-		rig.Check(b, op.Command(rig.Binary(), "run", "--provider", "claude", "--creds", mode, "true").Run())
-		return time.Since(start)
+	launch := func(mode string) func() {
+		return func() { rig.Must(b, op.Command(rig.Binary(), "run", "--provider", "claude", "--creds", mode, "true")) }
 	}
-	var with, without time.Duration
-	for b.Loop() {
-		with += launch("lease")
-		without += launch("none")
-	}
-	b.ReportMetric(float64(with)/float64(without), "lease/none")
+	t := rig.Medians(200, launch("lease"), launch("none"))
+	b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "lease/none")
+	b.ReportMetric(0, "ns/op")
 }

@@ -123,15 +123,19 @@ func BenchmarkWorkInside(b *testing.B) {
 		rounds       int
 	}{
 		{"cold-Go-build", "go clean -cache; go build -o /dev/null .", 5},
-		{"1GB-pipe", "head -c 1G /dev/zero | cat >/dev/null", 31},
+		// Left to the scheduler, the two ends share a core or not by chance, which swamps the rest.
+		{"1GB-pipe", "taskset -c 0 sh -c 'head -c 1G /dev/zero | cat >/dev/null'", 31},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			inRepository(b, func(b *testing.B, op *rig.Operator) {
 				op.Need("go")
 				t := rig.Medians(c.rounds,
 					func() { rig.Must(b, op.Command(rig.Binary(), "run", "sh", "-c", c.script)) },
-					func() { rig.Must(b, op.Command("sh", "-c", c.script)) })
+					func() { rig.Must(b, op.Command("sh", "-c", c.script)) },
+					launch(op))
 				b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "x-unjailed")
+				b.ReportMetric((t[0]-t[2]).Seconds()/t[1].Seconds(), "x-launch-aside")
+				b.ReportMetric(rig.Milliseconds(t[1]), "unjailed-ms")
 				b.ReportMetric(0, "ns/op")
 			})
 		})
