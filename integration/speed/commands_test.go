@@ -15,15 +15,15 @@ func furnish(op *rig.Operator, n int) *rig.Operator {
 	op.Write("~/.claude/.credentials.json", `{"claudeAiOauth":{"accessToken":"made-up","scopes":["user:inference"]}}`)
 	op.AddPath("~/bin")
 	op.Write("~/bin/claude", "#!/bin/sh\n")
-	settings := "profiles:\n"
+	var profiles strings.Builder
 	for i := range n {
 		launch(op)()
 		role := fmt.Sprintf("role%d", i)
 		op.Write("~/.config/swarph/cells/"+role+".yaml", fmt.Sprintf("name: %s\nrole: %[1]s\ncwd: %s\n", role, op.Workspace))
 		op.Jail("cell", "harden", role).Want(0)
-		settings += fmt.Sprintf("  %s: {net: none}\n", role)
+		fmt.Fprintf(&profiles, "  %s: {net: none}\n", role)
 	}
-	op.Write("~/.config/swarph/jail.yaml", settings)
+	op.Write("~/.config/swarph/jail.yaml", "profiles:\n"+profiles.String())
 	op.Write("talk.jsonl", strings.Repeat(`{"type":"user","message":{"role":"user","content":"fix the failing test"}}`+"\n", 100*n))
 	op.Background("run", "--name", "worker", "--provider", "claude", "sh", "-c",
 		"mkdir -p ~/.claude/projects/p; cp talk.jsonl ~/.claude/projects/p; echo up; exec sleep 3600").Await("up")
