@@ -62,7 +62,11 @@ func (w Walls) namespaces() []namespace {
 	return list
 }
 
-// Spec returns an OCI runtime config for process behind these walls.
+// Seccomp describes the filter in OCI's terms, for a plan that is to be printed.
+func (w Walls) Seccomp() *specs.LinuxSeccomp { return describeFilter(w.ByRoot) }
+
+// Spec returns an OCI runtime config for process behind these walls. It leaves
+// out Seccomp, which a launch has no use for: PID 1 compiles the rules itself.
 func (w Walls) Spec(process specs.Process, list []specs.Mount) *specs.Spec {
 	process.User = specs.User{UID: uint32(w.UID), GID: uint32(w.GID)}
 	process.Capabilities = &specs.LinuxCapabilities{}
@@ -70,7 +74,6 @@ func (w Walls) Spec(process specs.Process, list []specs.Mount) *specs.Spec {
 	linux := &specs.Linux{
 		UIDMappings: []specs.LinuxIDMapping{{ContainerID: uint32(w.UID), HostID: uint32(w.HostUID), Size: 1}},
 		GIDMappings: []specs.LinuxIDMapping{{ContainerID: uint32(w.GID), HostID: uint32(w.HostGID), Size: 1}},
-		Seccomp:     describeFilter(w.ByRoot),
 	}
 	for _, ns := range w.namespaces() {
 		linux.Namespaces = append(linux.Namespaces, specs.LinuxNamespace{Type: ns.name})

@@ -56,5 +56,6 @@ func NewPreview(cfg Config) (*Preview, error) {
 	}
 	slices.Sort(env)
 	plan.Spec.Process.Env = env
+	plan.Spec.Linux.Seccomp = d.walls.Seccomp()
 	return &Preview{Spec: plan.Spec, Entries: view.Entries(), Facts: d.facts, draft: d, view: view}, nil
 }
