@@ -72,6 +72,8 @@ fuzz:
 		done; \
 	done
 
+# A shared cache replays findings under another checkout's paths, which may be gone.
+lint: export GOLANGCI_LINT_CACHE := $(abspath bin/lint-cache)
 lint: $(LINTER)
 	go vet -tags vm ./...
 	$(LINTER) run --build-tags vm --timeout 20m ./...
