@@ -12,11 +12,11 @@ import (
 
 // addPrograms shows the command and the toolchains, and protects the scripts
 // that decide what this jail is granted.
-func (d *draft) addPrograms(cwd string) {
+func (d *draft) addPrograms() {
 	// The jail's PATH comes first, since --env may have changed it.
 	d.root.Toolchains(append([]string{"PATH=" + d.getenv("PATH")}, d.operator.Environ...))
 	d.impose(d.root.Env()...)
-	d.program = d.addCommand(0, cwd)
+	d.program = d.addCommand(0)
 	if d.provider != nil {
 		d.cli = d.program
 		if filepath.Base(d.args[0]) != d.provider.Name {
@@ -39,10 +39,10 @@ func (d *draft) addPrograms(cwd string) {
 
 // addCommand shows the program that argument i names, and the script or further
 // command that it is to run. It returns the program's host path, or "".
-func (d *draft) addCommand(i int, cwd string) string {
+func (d *draft) addCommand(i int) string {
 	name := d.args[i]
 	if strings.Contains(name, "/") {
-		name = d.locate(i, cwd)
+		name = d.locate(i)
 	} else {
 		for dir := range strings.SplitSeq(d.getenv("PATH"), ":") {
 			if !filepath.IsAbs(dir) && d.workspace != "" { // such as . or bin
@@ -51,10 +51,10 @@ func (d *draft) addCommand(i int, cwd string) string {
 		}
 	}
 	if script := scriptIndex(d.args[i:]); script > 0 {
-		d.root.Script(d.locate(i+script, cwd))
+		d.root.Script(d.locate(i + script))
 	} else if wrapped := wrappedIndex(d.args[i:]); wrapped > 0 {
 		d.warnOfMissedLogin(d.args[i+wrapped])
-		d.addCommand(i+wrapped, cwd)
+		d.addCommand(i + wrapped)
 	}
 	return d.root.Command(name)
 }
@@ -68,13 +68,13 @@ func (d *draft) warnOfMissedLogin(wrapped string) {
 }
 
 // locate returns the host path of the file that argument i names. If the jail
-// starts in another directory than cwd, the argument becomes that path.
-func (d *draft) locate(i int, cwd string) string {
+// starts in another directory than the launcher, the argument becomes that path.
+func (d *draft) locate(i int) string {
 	name := d.args[i]
 	if filepath.IsAbs(name) {
 		return name
 	}
-	here, there := cwd+"/"+name, d.dir+"/"+name
+	here, there := d.cwd+"/"+name, d.dir+"/"+name
 	typed, err := os.Stat(here)
 	if err != nil {
 		return there

@@ -41,6 +41,7 @@ type draft struct {
 	allowed  creds.Env
 	git      creds.Git
 
+	cwd       string // the launcher's, or / if it has none
 	workspace string // its real path, or ""
 	commonDir string // of the workspace's repository, if the guard accepts one
 	dir       string // where the command starts, in the jail
@@ -54,10 +55,8 @@ type draft struct {
 
 	// facts are shown by --dry-run.
 	facts []Fact
-	// net is set by the network part, for the caches and the broker.
+	// net is set by the network part, for the caches, the broker and `why`.
 	net *network
-	// judgeHost answers `why HOST`.
-	judgeHost func(host string) (Answer, error)
 }
 
 // newDraft settles what the operator asked for: the workspace, the grants, the
@@ -88,13 +87,14 @@ func newDraft(interruptible func() context.Context, cfg *Config, walls sandbox.W
 	if err != nil && !cfg.NoWorkspace && !filepath.IsAbs(cfg.Workspace) {
 		return nil, hint.With(fmt.Errorf("cannot find the current directory: %w", err), "change to a directory that exists")
 	}
-	if err := d.grant(cmp.Or(cwd, "/")); err != nil {
+	d.cwd = cmp.Or(cwd, "/")
+	if err := d.grant(); err != nil {
 		return nil, err
 	}
 	if err := d.startEnv(user.Name); err != nil {
 		return nil, err
 	}
-	d.addPrograms(cmp.Or(cwd, "/"))
+	d.addPrograms()
 	d.git = creds.ReadGit(d.operator, sync.OnceValue(d.gitDir))
 	return d, nil
 }
@@ -120,16 +120,16 @@ func (d *draft) secrets(user rootfs.User) []rootfs.Secret {
 	return list
 }
 
-func (d *draft) grant(cwd string) (err error) {
+func (d *draft) grant() (err error) {
 	d.dir = rootfs.Home
 	if !d.cfg.NoWorkspace {
-		if d.workspace, err = d.root.Workspace(d.absolute(cwd, d.cfg.Workspace), !d.cfg.Untrusted); err != nil {
+		if d.workspace, err = d.root.Workspace(d.absolute(d.cfg.Workspace), !d.cfg.Untrusted); err != nil {
 			return err
 		}
 		d.dir = d.workspace
 	}
 	for _, g := range d.cfg.Grants {
-		if err := d.root.Grant(d.absolute(cwd, g.Path), g.Writable); err != nil {
+		if err := d.root.Grant(d.absolute(g.Path), g.Writable); err != nil {
 			return err
 		}
 	}
@@ -137,11 +137,11 @@ func (d *draft) grant(cwd string) (err error) {
 }
 
 // absolute does not clean the path: after a link, .. is not what it seems.
-func (d *draft) absolute(cwd, path string) string {
+func (d *draft) absolute(path string) string {
 	if path = d.dirs.Expand(path); filepath.IsAbs(path) {
 		return path
 	}
-	return strings.TrimSuffix(cwd+"/"+path, "/")
+	return strings.TrimSuffix(d.cwd+"/"+path, "/")
 }
 
 // warn tells the operator something that does not end the run.

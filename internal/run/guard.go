@@ -3,7 +3,6 @@ package run
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/guard"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -60,8 +59,7 @@ func newSite(d *draft) *guard.Site {
 		site.Grants[d.workspace] = !d.cfg.Untrusted
 	}
 	for _, g := range d.cfg.Grants {
-		cwd, _ := os.Getwd() // newDraft has seen to it where it matters
-		path, _ := d.root.Resolve(d.absolute(cwd, g.Path))
+		path, _ := d.root.Resolve(d.absolute(g.Path))
 		site.Grants[path] = g.Writable
 	}
 	return site

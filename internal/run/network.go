@@ -33,7 +33,7 @@ type network struct {
 }
 
 func (n *network) plan(d *draft) (err error) {
-	n.draft, d.net, d.judgeHost = d, n, n.judge
+	n.draft, d.net = d, n
 	if n.opts.Policy, err = policyFor(d); err != nil {
 		return err
 	}

@@ -27,23 +27,23 @@ func (p *Preview) Why(subject string) (Answer, error) {
 	case subject == "":
 		return Answer{}, errors.New("the path, host or variable is empty")
 	case strings.Contains(subject, "://"):
-		return d.judgeHost(subject)
+		return d.net.judge(subject)
 	case strings.Contains(subject, "/") || subject[0] == '.' || subject[0] == '~' || isFile:
 		return p.judgePath(subject)
 	case strings.Trim(subject, "0123456789") == "":
-		return d.judgeHost("localhost:" + subject)
+		return d.net.judge("localhost:" + subject)
 	case !strings.ContainsAny(subject, ".:-") && (strings.Contains(subject, "_") || subject == strings.ToUpper(subject)):
 		return d.judgeVariable(subject), nil
 	}
-	return d.judgeHost(subject)
+	return d.net.judge(subject)
 }
 
 func (p *Preview) judgePath(name string) (Answer, error) {
-	cwd, err := os.Getwd()
-	if err != nil && name[0] != '/' && name[0] != '~' {
+	// With no current directory, a relative path would be judged as if from /.
+	if _, err := os.Getwd(); err != nil && name[0] != '/' && name[0] != '~' {
 		return Answer{}, err
 	}
-	name = p.draft.absolute(cwd, name)
+	name = p.draft.absolute(name)
 	access, rule := p.view.Judge(name)
 	flag, objection := p.view.FlagFor(name)
 	if objection != nil {
