@@ -32,8 +32,10 @@ type Record struct {
 	Began      time.Time `json:"began,omitzero"`
 	Host       Host      `json:"host,omitzero"`
 	Supervisor Process   `json:"supervisor,omitzero"`
-	Launcher   Process   `json:"launcher,omitzero"` // zero if it could not be seen
-	Shells     []Process `json:"shells,omitempty"`  // of which the launcher is a subshell
+	// Launcher is zero if it could not be seen, or the run can hold no claim.
+	Launcher Process `json:"launcher,omitzero"`
+	// Callers get the result from a launcher that is a subshell or an sh -c.
+	Callers []Process `json:"shells,omitempty"`
 
 	// Jail is the jail's PID 1. It is zero until the jail has been built.
 	Jail Process `json:"jail,omitzero"`
@@ -84,6 +86,10 @@ func (r *Record) Label() string {
 	}
 	return r.ID
 }
+
+// CanHoldClaim reports whether a task's fate may hang on the run: it names one,
+// or has a name, under which one may have been claimed.
+func (r *Record) CanHoldClaim() bool { return r.Name != "" || len(r.Claims) > 0 }
 
 // errBlank marks a file without one whole line. Its run has not started, never
 // did, or ended in the power cut that emptied the file.

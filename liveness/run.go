@@ -32,7 +32,9 @@ func (g Registry) Begin(r Record) (*Run, error) {
 	if r.Supervisor, _, err = identify(os.Getpid()); err != nil {
 		return nil, err
 	}
-	r.Launcher, r.Shells = launcher()
+	if r.CanHoldClaim() {
+		r.Launcher, r.Callers = launcher()
+	}
 	run := &Run{registry: g, id: r.ID}
 	if r.Name != "" {
 		if run.name, err = g.reserve(r.Name); err != nil {
@@ -64,7 +66,7 @@ func (run *Run) create(r *Record) (err error) {
 	if err := run.add(r); err != nil {
 		return err
 	}
-	if r.Name != "" || len(r.Claims) > 0 {
+	if r.CanHoldClaim() {
 		if run.pulse, err = startPulse(run.Path(pulseFile)); err != nil {
 			return err
 		}

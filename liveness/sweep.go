@@ -110,7 +110,7 @@ func due(r *Record, deadFor time.Duration, surplus bool) bool {
 	switch {
 	case !surplus:
 		return deadFor > maxAge
-	case r.Name != "" || len(r.Claims) > 0:
+	case r.CanHoldClaim():
 		return deadFor > claimAge
 	}
 	return deadFor > settle

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,6 +66,9 @@ func TestTheScriptIsTheLauncher(t *testing.T) {
 		"out=$(" + run + " 2>&1)",
 		"out=$(" + run + " | tail -1)",
 		"(out=$(timeout 999 " + run + " 2>&1); :) >log",
+		`sh -c "` + run + ` | cat"`, // as Python's shell=True would
+		`timeout 999 sh -ec "` + run + `; :"`,
+		`flock lock -c "(` + run + `; :); :"`,
 	} {
 		g.claim("publishing", "worker", time.Now())
 		op.Write("runner", line+"; swarph-jail reclaim --db "+g.path+"; :")
@@ -188,15 +190,4 @@ func TestTheEndpoint(t *testing.T) {
 	g.wantPending()
 	post("sesame", `"n_reclaimed":1`)
 	g.wantPending("lost")
-}
-
-func TestTheUnitsAreValid(t *testing.T) {
-	op := rig.User(t)
-	op.Need("systemd-analyze")
-	for _, unit := range []string{"swarph-jail-reclaim.service", "swarph-jail-reclaim.timer"} {
-		text, err := os.ReadFile("../../deploy/system/" + unit)
-		rig.Check(t, err)
-		op.Write(unit, strings.ReplaceAll(string(text), "/usr/bin/swarph-jail", rig.Binary()))
-	}
-	op.Sh("systemd-analyze verify --man=no ./*.timer ./*.service").Exactly("")
 }

@@ -53,7 +53,7 @@ func (s *survey) add(r *liveness.Record) {
 		s.unreadable = append(s.unreadable, "nothing is freed until this record is mended or removed: "+r.Unreadable.Error())
 		return
 	}
-	if r.Name == "" && len(r.Claims) == 0 {
+	if !r.CanHoldClaim() {
 		return
 	}
 	j := &jail{label: r.Label(), Answer: r.Probe(), began: r.Began}
