@@ -1,12 +1,10 @@
 package run
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -20,6 +18,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/yamldoc"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
 
@@ -65,16 +64,12 @@ func Configure(override func(*Config) error) (Config, error) {
 // applySettings checks the whole file, so that a mistake in one profile shows
 // before the night when that profile is used.
 func (c *Config) applySettings(data []byte, profile string) error {
-	var document, extra yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return hint.With(errors.New(strings.TrimPrefix(err.Error(), "yaml: ")), "indent with plain spaces, and quote a value that starts with * or holds a colon and a space")
-	}
-	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
-		return hint.With(errors.New("there is more than one document"), "remove the --- line between them")
+	top, err := yamldoc.Parse(data)
+	if err != nil {
+		return err
 	}
 	profiles := map[string]*yaml.Node{}
-	err := eachKey(&document, func(key, value *yaml.Node) error {
+	err = yamldoc.EachKey(top, func(key, value *yaml.Node) error {
 		switch key.Value {
 		case "version":
 			if value.Value != settingsVersion {
@@ -84,7 +79,7 @@ func (c *Config) applySettings(data []byte, profile string) error {
 		case "defaults":
 			return c.applyStored(value)
 		case "profiles":
-			return eachKey(value, func(name, settings *yaml.Node) error {
+			return yamldoc.EachKey(value, func(name, settings *yaml.Node) error {
 				profiles[name.Value] = settings
 				return new(Config).applyStored(settings)
 			})
@@ -102,7 +97,7 @@ func (c *Config) applySettings(data []byte, profile string) error {
 
 // applyStored is Apply for jail.yaml, which is found by way of two of the flags.
 func (c *Config) applyStored(settings *yaml.Node) error {
-	err := eachKey(settings, func(key, _ *yaml.Node) error {
+	err := yamldoc.EachKey(settings, func(key, _ *yaml.Node) error {
 		if key.Value == "user" || key.Value == "profile" {
 			return hint.With(fmt.Errorf("line %d: %s cannot be set here", key.Line, key.Value), "pass --"+key.Value+" on the command line")
 		}
@@ -119,17 +114,17 @@ func (c *Config) applyStored(settings *yaml.Node) error {
 func (c *Config) Apply(settings *yaml.Node) error {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	c.Flags(flags)
-	return eachKey(settings, func(key, value *yaml.Node) error {
+	return yamldoc.EachKey(settings, func(key, value *yaml.Node) error {
 		f := flags.Lookup(key.Value)
 		if f == nil {
 			return hint.With(fmt.Errorf("line %d: unknown key %q", key.Line, key.Value), "keys are the flags of `swarph-jail run --help`, without their dashes")
 		}
 		values := []*yaml.Node{value}
-		if _, ok := f.Value.(repeated); ok && (value.Kind == yaml.SequenceNode || value.Tag == "!!null") {
+		if _, ok := f.Value.(repeated); ok && (value.Kind == yaml.SequenceNode || yamldoc.IsNull(value)) {
 			values = value.Content
 		}
 		for _, v := range values {
-			if err := setFlag(f, unalias(v)); err != nil {
+			if err := setFlag(f, yamldoc.Unalias(v)); err != nil {
 				return fmt.Errorf("line %d: %s: %w", v.Line, key.Value, err)
 			}
 		}
@@ -141,7 +136,7 @@ func setFlag(f *flag.Flag, value *yaml.Node) error {
 	if value.Kind != yaml.ScalarNode {
 		return errors.New("want a single value")
 	}
-	if value.Tag == "!!null" { // null and ~ are no names
+	if yamldoc.IsNull(value) { // null and ~ are no names
 		return f.Value.Set("")
 	}
 	if _, ok := f.Value.(interface{ IsBoolFlag() bool }); !ok {
@@ -175,36 +170,4 @@ func checkValue(flag, value string) (err error) {
 		_, err = liveness.ParseClaim(value)
 	}
 	return err
-}
-
-// eachKey visits a mapping's entries. Nothing at all counts as an empty mapping.
-func eachKey(node *yaml.Node, visit func(key, value *yaml.Node) error) error {
-	if node = unalias(node); node.Kind == yaml.DocumentNode {
-		node = node.Content[0]
-	}
-	if node.IsZero() || node.Tag == "!!null" {
-		return nil
-	}
-	if node.Kind != yaml.MappingNode {
-		return hint.With(fmt.Errorf("line %d: want keys with values", node.Line), "write each as `key: value` on a line of its own")
-	}
-	lines := map[string]int{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		key := pair[0]
-		if first, ok := lines[key.Value]; ok {
-			return hint.With(fmt.Errorf("line %d: %q is already set on line %d", key.Line, key.Value, first), "keep one; for several values, write a list")
-		}
-		lines[key.Value] = key.Line
-		if err := visit(key, unalias(pair[1])); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
 }

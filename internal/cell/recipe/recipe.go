@@ -7,11 +7,9 @@
 package recipe
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -21,6 +19,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/yamldoc"
 )
 
 // A Recipe describes a cell and its siblings. Its paths are absolute.
@@ -126,7 +125,7 @@ func Parse(dirs place.Dirs, path string, data []byte) (*Recipe, error) {
 	if strings.Trim(strings.ToLower(r.TmuxSession), "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 		return nil, hint.With(fmt.Errorf("tmux_session %.80q cannot name a session", r.TmuxSession), "use letters, digits, hyphens and underscores")
 	}
-	if !doc.Jail.IsZero() && doc.Jail.ShortTag() != "!!null" {
+	if !yamldoc.IsNull(&doc.Jail) {
 		r.Jail = &doc.Jail
 	}
 	r.GitName = cmp.Or(doc.GitIdentity.Name, string(r.Name))
@@ -135,22 +134,17 @@ func Parse(dirs place.Dirs, path string, data []byte) (*Recipe, error) {
 }
 
 func decode(data []byte) (*document, error) {
-	var top, next yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	if err := decoder.Decode(&top); err != nil && !errors.Is(err, io.EOF) {
-		return nil, hint.With(errors.New(strings.TrimPrefix(err.Error(), "yaml: ")), "indent with spaces, and quote a value that holds a colon and a space")
+	top, err := yamldoc.Parse(data)
+	if err != nil {
+		return nil, err
 	}
-	if err := decoder.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].ShortTag() != "!!null") {
-		return nil, hint.With(errors.New("there is more than one document"), "remove the --- line between them")
-	}
-	if len(top.Content) == 0 || top.Content[0].Kind != yaml.MappingNode {
+	if top.Kind != yaml.MappingNode {
 		return nil, hint.With(errors.New("it is not a mapping"), "write name:, role: and cwd:, one to a line")
 	}
 	// Some releases of the Python tools nest their additions. The top level wins.
 	var nested struct{ Extra document }
 	doc := &nested.Extra
-	err := top.Decode(&nested)
-	if err == nil {
+	if err = top.Decode(&nested); err == nil {
 		err = top.Decode(doc)
 	}
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
@@ -159,10 +153,7 @@ func decode(data []byte) (*document, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if doc.Cwd.Kind == yaml.AliasNode {
-		doc.Cwd = *doc.Cwd.Alias
-	}
-	if doc.Cwd.ShortTag() == "!!null" && doc.Cwd.Value != "~" { // YAML reads a bare ~ as null
+	if doc.Cwd = *yamldoc.Unalias(&doc.Cwd); yamldoc.IsNull(&doc.Cwd) && doc.Cwd.Value != "~" { // YAML reads a bare ~ as null
 		doc.Cwd.Value = ""
 	}
 	for key := range doc.Membrane.Unknown {
