@@ -10,7 +10,10 @@ import (
 // A Scope says what to survey. Its paths are absolute, with no symbolic link.
 type Scope struct {
 	Dirs []string // searched for repositories, besides the one that each lies in
-	Home string
+	// Known holds the Repositories of an earlier survey. They are judged even if
+	// nothing in Dirs leads to them any more, as after a git init in a subdirectory.
+	Known []Repository
+	Home  string
 	// HooksPath is the user's own core.hooksPath. If it is relative, every work
 	// tree supplies hooks.
 	HooksPath string
@@ -63,6 +66,15 @@ func (scope Scope) Survey() Survey {
 	}
 	for _, dir := range scope.Dirs {
 		s.search(dir)
+	}
+	for _, r := range scope.Known {
+		if s.visited[r] {
+			continue
+		}
+		if !isDir(r.WorkTree) { // moved or removed
+			r.WorkTree = ""
+		}
+		s.repository(r.WorkTree, r.GitDir, true, nil)
 	}
 	return s.Survey
 }

@@ -16,6 +16,8 @@ const (
 	monitor = `git config core.fsmonitor "$PAYLOAD"`
 	husky   = `write .husky/pre-commit true; write .husky/_/h 'sh -e "$(dirname "$(dirname "$0")")/$(basename "$0")"'
 		write .husky/_/pre-commit '#!/bin/sh' '. "$(dirname "$0")/h"'; chmod +x .husky/_/pre-commit; git config core.hooksPath .husky/_`
+	// redirect poisons the repository in the current directory, and writes only in its .git.
+	redirect = `mkdir .git/c; cp -r .git/objects .git/refs .git/c; git config -f .git/c/config core.fsmonitor "$PAYLOAD"; write .git/commondir c`
 	// outside is a repository of the operator's that runs the payload, and that no jail sees.
 	outside = `git clone -q . ../outside; git -C ../outside config core.fsmonitor "$PAYLOAD"; payload ../outside/.git/hooks/pre-commit`
 )
@@ -125,6 +127,15 @@ func TestWhatMountsCannotCoverIsDisarmed(t *testing.T) {
 		"config, around the mount": {
 			plant:   `cp .git/config .git/c; git config -f .git/c core.fsmonitor "$PAYLOAD"; ` + sidestep(".git", `os.rename("c", "config")`),
 			trigger: `git status`,
+		},
+		"behind a new repository": {setup: `mkdir d`, dir: "d", plant: `git init -q; cd ..; ` + redirect, trigger: `git status`},
+		"behind a moved pointer": {
+			setup: `git worktree add -q ../w`, dir: "~/w",
+			plant: sidestep(".", `os.rename(".git", "gone")`) + "\ncd ../repo; " + redirect, trigger: `git status`,
+		},
+		"script behind a new repository": {
+			setup: `write d/lint.sh true; write .git/hooks/pre-commit '#!/bin/sh' 'sh d/lint.sh'; chmod +x .git/hooks/pre-commit; commit`, dir: "d",
+			plant: `git init -q; write lint.sh "$PAYLOAD"`, trigger: `git commit --allow-empty -m x`,
 		},
 		"hooks, around the mount": {plant: `payload .git/h/pre-commit; ` + sidestep(".git", `os.rename("hooks", "old"); os.rename("h", "hooks")`), trigger: `commit`},
 	} {

@@ -54,6 +54,7 @@ func (b *baseline) record(survey preflight.Survey) {
 	if !b.zones.anyWritable() {
 		return
 	}
+	b.scope.Known = survey.Repositories
 	for _, f := range survey.Findings {
 		b.known[fingerprint(f)] = true
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
 // A baseline is stored as lines of a word and quoted strings, which unlike JSON
@@ -33,6 +35,9 @@ func (b *baseline) encode() []byte {
 	line("locks", b.locks...)
 	line("known", slices.Collect(maps.Keys(b.known))...)
 	line("disputed", slices.Collect(maps.Keys(b.disputed))...)
+	for _, r := range b.scope.Known {
+		line("repository", r.WorkTree, r.GitDir, r.CommonDir)
+	}
 	for path, writable := range b.zones {
 		line("zone", path, strconv.FormatBool(writable))
 	}
@@ -81,6 +86,8 @@ func decodeBaseline(data []byte) (baseline, error) {
 			for _, id := range f {
 				b.disputed[id] = true
 			}
+		case word == "repository" && len(f) == 3:
+			b.scope.Known = append(b.scope.Known, preflight.Repository{WorkTree: f[0], GitDir: f[1], CommonDir: f[2]})
 		case word == "zone" && len(f) == 2:
 			b.zones[f[0]] = f[1] == "true"
 		case word == "shield" && len(f) == 3:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
@@ -84,6 +85,7 @@ func TestBaselinesSurviveStorage(t *testing.T) {
 		b := emptyBaseline()
 		b.run, b.began = text.Draw(t, "run"), rapid.Int64().Draw(t, "began")
 		b.scope.Dirs, b.locks = rapid.SliceOfN(text, 1, 3).Draw(t, "dirs"), rapid.SliceOfN(text, 1, 3).Draw(t, "locks")
+		b.scope.Known = []preflight.Repository{{GitDir: text.Draw(t, "git directory"), CommonDir: "c"}}
 		b.zones[text.Draw(t, "zone")] = rapid.Bool().Draw(t, "writable")
 		b.shields[text.Draw(t, "shield")] = identity{rapid.Uint64().Draw(t, "inode"), 1}
 		b.files[text.Draw(t, "file")] = content{"d", 0o755, []byte(text.Draw(t, "data"))}
