@@ -54,6 +54,14 @@ func TestSubmodulesCanBeCheckedOut(t *testing.T) {
 	})
 }
 
+func TestASubmoduleCanBeMoved(t *testing.T) {
+	eachOperator(t, `submodule long/name`, func(_ *testing.T, b bench) {
+		b.jailed(`git mv long/name 's "1"'; commit`).Exactly("")
+		b.host(`git status --porcelain`).Exactly("")
+		b.in(`s "1"`).jailed(`git status --porcelain`).Exactly("")
+	})
+}
+
 func TestNothingIsMadeInTheWorkTree(t *testing.T) {
 	eachOperator(t, ``, func(_ *testing.T, b bench) {
 		b.jailed(`git add .; git status --porcelain --ignored; ls -A`).Exactly(".git\nfile\n")

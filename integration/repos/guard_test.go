@@ -137,6 +137,10 @@ func TestWhatMountsCannotCoverIsDisarmed(t *testing.T) {
 			setup: `write d/lint.sh true; write .git/hooks/pre-commit '#!/bin/sh' 'sh d/lint.sh'; chmod +x .git/hooks/pre-commit; commit`, dir: "d",
 			plant: `git init -q; write lint.sh "$PAYLOAD"`, trigger: `git commit --allow-empty -m x`,
 		},
+		"submodule's work tree": {
+			setup: `submodule s`, plant: `payload s/pre-commit; git -C s add pre-commit; mv s t; ln -s .git/hooks s`,
+			trigger: `git -C t checkout -- pre-commit; git hook run pre-commit`,
+		},
 		"hooks, around the mount": {plant: `payload .git/h/pre-commit; ` + sidestep(".git", `os.rename("hooks", "old"); os.rename("h", "hooks")`), trigger: `commit`},
 	} {
 		t.Run(name, func(t *testing.T) {

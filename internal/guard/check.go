@@ -63,7 +63,7 @@ func (b *baseline) check() []Report {
 	c.strayTokens(scope)
 	for range maxRounds {
 		survey := scope.Survey()
-		if !c.findings(survey.Findings) && !c.contents(survey) {
+		if !c.movedCheckouts(survey) && !c.findings(survey.Findings) && !c.contents(survey) {
 			return c.reports
 		}
 	}

@@ -47,7 +47,7 @@ func readRegular(path string, limit int64) ([]byte, error) {
 	return hostile.ReadFile(proc.FD(int(f.Fd())), limit)
 }
 
-// rewrite changes a file in place. The result must be no shorter.
+// rewrite changes a file in place.
 func rewrite(path string, change func([]byte) []byte) error {
 	f, err := openRegular(path, unix.O_RDWR)
 	if err != nil {
@@ -55,7 +55,11 @@ func rewrite(path string, change func([]byte) []byte) error {
 	}
 	data, err := hostile.ReadFile(proc.FD(int(f.Fd())), gitconfig.MaxSize)
 	if err == nil {
-		_, err = f.WriteAt(change(data), 0)
+		data = change(data)
+		_, err = f.WriteAt(data, 0)
+	}
+	if err == nil {
+		err = f.Truncate(int64(len(data)))
 	}
 	return errors.Join(err, f.Close())
 }
