@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
@@ -25,10 +24,18 @@ func openNoLinks(path string, flags int) (int, error) {
 
 func openDir(path string) (int, error) { return openNoLinks(path, unix.O_PATH|unix.O_DIRECTORY) }
 
+// checkRegular comes before opening, which can by itself act on a device.
+func checkRegular(path string) error {
+	if kind := kindOf(path); kind != unix.S_IFREG && kind != 0 {
+		return &fs.PathError{Op: "open", Path: path, Err: hostile.ErrNotRegular}
+	}
+	return nil
+}
+
 // openRegular opens a regular file through no link.
 func openRegular(path string, access int) (*os.File, error) {
-	if kind := kindOf(path); kind != unix.S_IFREG && kind != 0 {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: hostile.ErrNotRegular}
+	if err := checkRegular(path); err != nil {
+		return nil, err
 	}
 	fd, err := openNoLinks(path, access|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
@@ -39,12 +46,10 @@ func openRegular(path string, access int) (*os.File, error) {
 
 // readRegular reads a regular file through no link.
 func readRegular(path string, limit int64) ([]byte, error) {
-	f, err := openRegular(path, unix.O_RDONLY)
-	if err != nil {
+	if err := checkRegular(path); err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	return hostile.ReadFile(proc.FD(int(f.Fd())), limit)
+	return hostile.ReadResolved(path, limit)
 }
 
 // rewrite changes a file in place.
@@ -53,7 +58,7 @@ func rewrite(path string, change func([]byte) []byte) error {
 	if err != nil {
 		return err
 	}
-	data, err := hostile.ReadFile(proc.FD(int(f.Fd())), gitconfig.MaxSize)
+	data, err := hostile.ReadAll(f, gitconfig.MaxSize)
 	if err == nil {
 		data = change(data)
 		_, err = f.WriteAt(data, 0)

@@ -35,6 +35,26 @@ func TestReadFile(t *testing.T) {
 	}
 }
 
+func TestReadFileGoesPastTheStatedSize(t *testing.T) {
+	want, _ := os.ReadFile("/proc/version")
+	if got, err := ReadFile("/proc/version", 4096); len(got) == 0 || string(got) != string(want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestReadResolvedFollowsNoLink(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err := errors.Join(err, os.WriteFile(dir+"/file", []byte("text"), 0o600), os.Symlink(".", dir+"/link")); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := ReadResolved(dir+"/file", 4); string(got) != "text" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := ReadResolved(dir+"/link/file", 4); !errors.Is(err, unix.ELOOP) {
+		t.Errorf("through a link: got %v", err)
+	}
+}
+
 func TestEscapeLeavesOnlyPrintableText(t *testing.T) {
 	if got, want := Escape("é \"a\"\x1b[2J\n\u202e\xff"), `é "a"\x1b[2J\n\u202e\xff`; got != want {
 		t.Errorf("got %s, want %s", got, want)
