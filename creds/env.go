@@ -20,10 +20,11 @@ var allowed = []string{
 	"LC_MONETARY", "LC_NAME", "LC_NUMERIC", "LC_PAPER", "LC_TELEPHONE", "LC_TIME",
 }
 
-// guarded are the variables, beside each provider's own, that hold a secret,
-// change who is billed, or point a tool at the operator's files.
+// guarded are the variables, beside each provider's own and those that
+// NamesSecret knows, that may hold a secret, change who is billed, or point a
+// tool at the operator's files.
 var guarded = []string{
-	"*_KEY", "*_KEY_*", "*APIKEY*", "*TOKEN", "*TOKEN_*", "*SECRET*", "*PASSWORD*", "*PASSWD*", "*CREDENTIAL*",
+	"*_KEY", "*_KEY_*", "*APIKEY*", "*_AUTH", "*TOKEN_*", "*SECRET*", "*PASSWORD*", "*PASSWD*", "*CREDENTIAL*",
 	"*_BASE_URL", "*_API_BASE", "*_PROXY",
 	"VERTEX_PROJECT", "VERTEX_LOCATION", "SSH_AUTH_SOCK", "GH_CONFIG_DIR", "GNUPGHOME", "GIT_CONFIG*",
 	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
@@ -113,7 +114,7 @@ func (e Env) Judge(name string) Verdict {
 // Guarded reports whether the variable called name can hold a secret or
 // redirect a CLI's login, settings or billing. No glob matches such a name.
 func Guarded(name string) bool {
-	return match(guarded, strings.ToUpper(name)) != "" || isRedirect(name) ||
+	return NamesSecret(name) || match(guarded, strings.ToUpper(name)) != "" || isRedirect(name) ||
 		slices.ContainsFunc(providers[:], func(p *Provider) bool { return match(p.variables, name) != "" })
 }
 
