@@ -1,36 +1,34 @@
 package creds
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
 )
 
-func TestGitConfigFollowsIncludes(t *testing.T) {
+func TestGitConfigFollowsIncludesAsGitDoes(t *testing.T) {
+	b := gittest.New(t)
+	b.Run(`git clone -q . ~/work/a/b; git -C ~/work/a/b remote set-url origin git@example.invalid:corp/r.git; ln -s home ../link
+		write ~/other '[user]' 'email = work' '[filter "lfs"]' 'clean = mine'`)
+	op := Operator{Home: b.Top + "/link", Environ: []string{"GIT_CONFIG_NOSYSTEM=1"}}
 	for condition, holds := range map[string]bool{
-		"gitdir:~/work/":          true,
-		"gitdir:./work/**/.git":   true,
-		"gitdir:a/*/.git":         true,
-		"gitdir/i:~/WORK/":        true,
-		"gitdir:~/WORK/":          false,
-		"gitdir:~/work":           false,
-		"gitdir:~/wor/":           false,
-		"hasconfig:remote.*.url:": false,
+		"gitdir:~/work/":        true,
+		"gitdir:./work/**/.git": true,
+		"gitdir:a/*/.git":       true,
+		"gitdir/i:~/WORK/":      true,
+		"gitdir:~/WORK/":        false,
+		"gitdir:~/work":         false,
+		"gitdir:~/wor/":         false,
+		"hasconfig:remote.*.url:git@example.invalid:corp/**": true,
+		"hasconfig:remote.*.url:git@example.invalid:*":       false,
 	} {
-		home := t.TempDir()
-		for name, text := range map[string]string{
-			".gitconfig": "[user]\nemail = home\n[include]\npath = cycle\n[includeIf \"" + condition + "\"]\npath = ~/other\n",
-			"cycle":      "[include]\npath = cycle\npath = missing\n[filter \"lfs\"]\nclean = mine\n",
-			"other":      "[user]\nemail = work\n",
-		} {
-			if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		got := string(ReadGit(Operator{Home: home, Environ: []string{"GIT_CONFIG_NOSYSTEM=1"}}, func() string { return home + "/work/a/b/.git" }).Config())
-		if strings.Contains(got, "work") != holds || !strings.Contains(got, lfsFilter) || strings.Contains(got, "mine") {
-			t.Errorf("%s: got\n%s", condition, got)
+		byGit := b.Run(`HOME=$TOP/link; write ~/.gitconfig '[user]' 'email = home' '[includeIf "` + condition + `"]' 'path = ~/other'
+			git -C ~/work/a/b config user.email
+			write ~/cycle '[include]' 'path = cycle' 'path = missing'; git config --global include.path cycle`)
+		got := string(ReadGit(op, func() string { return b.Home + "/work/a/b/.git" }).Config(""))
+		if (byGit == "work\n") != holds || strings.Contains(got, "work") != holds || strings.Contains(got, lfsFilter) != holds || strings.Contains(got, "mine") {
+			t.Errorf("%s: git says %s, and we have\n%s", condition, byGit, got)
 		}
 	}
 }

@@ -62,6 +62,25 @@ func TestASubmoduleCanBeMoved(t *testing.T) {
 	})
 }
 
+func TestTheOperatorsHabitsCarryOver(t *testing.T) {
+	const setup = `git config --global pull.rebase true; git config --global core.autocrlf input; git config commit.gpgSign true
+		write ~/.config/git/ignore .env; write .env SECRET; write .idea x`
+	eachOperator(t, setup, func(_ *testing.T, b bench) {
+		b.jailed(`git switch -qc topic HEAD~; printf 'a\r\n' >new; commit 2>/dev/null; git pull -q . main; git ls-files; git show :new`).Exactly(".idea\nfile\nnew\na\n")
+		b.host(`git config --global core.excludesFile '~/ignore'; write ~/ignore .other; write .other x`).Want(0)
+		b.jailed(`git status --porcelain`).Exactly("?? .env\n")
+	})
+}
+
+func TestAPlantedListOfNamesToIgnoreShowsNoSecret(t *testing.T) {
+	const setup = `write ~/key SECRET; write ignore .env; git config --global core.excludesFile '~/ignore'; ln -s repo/ignore ~/ignore`
+	eachOperator(t, setup, func(_ *testing.T, b bench) {
+		b.jailed(`git check-ignore .env; ln -sf ../key ignore`).Exactly(".env\n")
+		b.host(`cat ~/ignore`).Exactly("SECRET\n")
+		b.in("~/project").jailed(`! grep -rs SECRET /jail`).Exactly("")
+	})
+}
+
 func TestNothingIsMadeInTheWorkTree(t *testing.T) {
 	eachOperator(t, ``, func(_ *testing.T, b bench) {
 		b.jailed(`git add .; git status --porcelain --ignored; ls -A`).Exactly(".git\nfile\n")

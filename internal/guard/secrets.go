@@ -20,6 +20,10 @@ func withoutSecrets(data []byte) (clean []byte, secret bool) {
 			secret = true
 			continue
 		}
+		if e.Name == "gpgsign" { // the jail has no key, so every commit would fail
+			changed = true
+			continue
+		}
 		was := e
 		if e.Name == "proxy" && !strings.Contains(e.Value, "://") && strings.Contains(e.Value, "@") {
 			e.Value = "http://" + e.Value

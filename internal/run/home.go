@@ -21,7 +21,7 @@ type home struct {
 }
 
 func (h *home) plan(d *draft) error {
-	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.gitconfig", Data: d.git.Config(), Why: "your name and e-mail address for git"})
+	seedGit(d)
 	if !d.cfg.Keep {
 		return nil
 	}

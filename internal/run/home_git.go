@@ -1,0 +1,36 @@
+package run
+
+import (
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+)
+
+// seedGit gives the jail's git the harmless part of the operator's settings.
+func seedGit(d *draft) {
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.gitconfig", Data: d.git.Config(copyIgnore(d)), Why: "your name and habits for git"})
+}
+
+// copyIgnore returns where the jail has the operator's list of names to ignore,
+// or "". Without it, git add would commit every .env that the list keeps out.
+func copyIgnore(d *draft) string {
+	const path, limit = rootfs.Private + "/gitignore", 1 << 20
+	if !filepath.IsAbs(d.git.Ignore) || unix.Access(d.git.Ignore, unix.F_OK) != nil {
+		return ""
+	}
+	target, links := d.root.Resolve(d.git.Ignore)
+	// A jail that had the operator's dotfiles may have left a link to a key.
+	if slices.ContainsFunc(links, func(link string) bool { return couldBePlanted(d, filepath.Dir(link)) }) {
+		return ""
+	}
+	data, err := hostile.ReadResolved(target, limit)
+	if err != nil { // git passes over it too
+		return ""
+	}
+	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: path, Data: data, Why: "what your git ignores in every repository"})
+	return path
+}
