@@ -77,6 +77,7 @@ func (c *Config) Flags(fs *flag.FlagSet) {
 	grant := func(writable bool, name, usage string) {
 		fs.Var(repeated(nonEmpty(func(v string) { c.Grants = append(c.Grants, Grant{v, writable}) })), name, usage)
 	}
+	var netGiven, cacheGiven bool // in this layer
 	text(&c.Provider, "provider", "lend the login of `NAME`: claude, codex, gemini, grok or agy (default: the command's name)")
 	text(&c.Creds, "creds", "give the login by `MODE`: lease (default), broker or none")
 	fs.Func("workspace", "make `DIR` writable and start there (default: the current directory)",
@@ -86,11 +87,23 @@ func (c *Config) Flags(fs *flag.FlagSet) {
 	grant(true, "rw", "show the file or directory `PATH` writable")
 	fs.BoolVar(&c.NoGuard, "no-guard", c.NoGuard, "let the jail change git's config and hooks, and skip the check at the end")
 	list(&c.Env, "env", "pass or set the variable `NAME[=VALUE]`; NAME may be a glob")
-	text(&c.Cache, "cache", "use the build caches called `NAME`, or none (default: the repository's)")
-	text(&c.Net, "net", "reach the network by `MODE`: public (default), provider, none or host")
+	fs.Func("cache", "use the build caches called `NAME`, or none (default: the repository's)",
+		nonEmpty(func(v string) { c.Cache, cacheGiven = v, true }))
+	fs.Func("net", "reach the network by `MODE`: public (default), provider, none or host",
+		nonEmpty(func(v string) { c.Net, netGiven = v, true }))
 	list(&c.AllowHosts, "allow-host", "also reach `HOST[:PORT]`: a name, *.suffix or an address")
 	list(&c.AllowPorts, "allow-port", "also reach `PORT` on the host's loopback")
-	fs.BoolVar(&c.Untrusted, "untrusted", c.Untrusted, "check the repository first, show it read-only, and ignore its agent settings")
+	fs.BoolFunc("untrusted", "check the repository first, show it read-only, and ignore its agent settings", func(v string) (err error) {
+		// It stands for a narrow network and no cache, so it too wins over settings.
+		c.Untrusted, err = strconv.ParseBool(v)
+		if c.Untrusted && !netGiven && c.Net != "none" {
+			c.Net = ""
+		}
+		if c.Untrusted && !cacheGiven {
+			c.Cache = ""
+		}
+		return err
+	})
 	text(&c.Base, "base", "refuse a checkout that does not differ from `REF`")
 	text(&c.Name, "name", "call the run `NAME`, which only one live run can hold")
 	list(&c.Claims, "claim", "hold the gateway's task `TABLE:KEY` while the jail lives")

@@ -64,6 +64,22 @@ func TestMistakesInSettingsNameTheirLine(t *testing.T) {
 	}
 }
 
+func TestUntrustedNarrowsWhatLiesUnderIt(t *testing.T) {
+	for _, c := range []struct{ defaults, profile, net, cache string }{
+		{"net: host, cache: shared", "untrusted: true", "", ""},
+		{"net: none", "untrusted: true", "none", ""},
+		{"net: host, cache: shared", "untrusted: false", "host", "shared"},
+		{"net: host", "net: host, untrusted: true, cache: own", "host", "own"},
+		{"untrusted: true", "net: public", "public", ""},
+	} {
+		var got Config
+		err := got.applySettings([]byte("defaults: {"+c.defaults+"}\nprofiles: {p: {"+c.profile+"}}"), "p")
+		if err != nil || got.Net != c.net || got.Cache != c.cache {
+			t.Errorf("%+v: got net %q, cache %q, %v", c, got.Net, got.Cache, err)
+		}
+	}
+}
+
 func FuzzSettings(f *testing.F) {
 	f.Add([]byte(sampleSettings))
 	f.Fuzz(func(t *testing.T, data []byte) {
