@@ -7,17 +7,21 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/egress"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/reclaim"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/yamldoc"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
@@ -47,10 +51,11 @@ func Configure(override func(*Config) error) (Config, error) {
 		return c, err
 	}
 	path := filepath.Join(dirs.Config, settingsName)
-	data, err := hostile.ReadFile(path, maxSettings)
-	if errors.Is(err, fs.ErrNotExist) && asked.Profile == "" {
+	// A link that leads nowhere is an error: the settings may have narrowed the jail.
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && asked.Profile == "" {
 		return asked, nil
 	}
+	data, err := hostile.ReadFile(path, maxSettings)
 	if err != nil {
 		return c, hint.With(fmt.Errorf("cannot read the settings: %w", err), "profiles and defaults come from that file alone")
 	}
@@ -117,7 +122,7 @@ func (c *Config) Apply(settings *yaml.Node) error {
 	return yamldoc.EachKey(settings, func(key, value *yaml.Node) error {
 		f := flags.Lookup(key.Value)
 		if f == nil {
-			return hint.With(fmt.Errorf("line %d: unknown key %q", key.Line, key.Value), "keys are the flags of `swarph-jail run --help`, without their dashes")
+			return hint.With(fmt.Errorf("line %d: unknown key %q", key.Line, key.Value), "keys are the flags of `swarph-jail run --help`, without the leading --")
 		}
 		values := []*yaml.Node{value}
 		if _, ok := f.Value.(repeated); ok && (value.Kind == yaml.SequenceNode || yamldoc.IsNull(value)) {
@@ -133,20 +138,25 @@ func (c *Config) Apply(settings *yaml.Node) error {
 }
 
 func setFlag(f *flag.Flag, value *yaml.Node) error {
-	if value.Kind != yaml.ScalarNode {
+	_, isBool := f.Value.(interface{ IsBoolFlag() bool })
+	switch {
+	case value.Kind == yaml.MappingNode && f.Name == "env":
+		return hint.With(errors.New("want a list"), "write env: [NAME, NAME=VALUE]")
+	case value.Kind != yaml.ScalarNode:
 		return errors.New("want a single value")
-	}
-	if yamldoc.IsNull(value) { // null and ~ are no names
-		return f.Value.Set("")
-	}
-	if _, ok := f.Value.(interface{ IsBoolFlag() bool }); !ok {
+	case yamldoc.IsNull(value): // null and ~ are no names
+		return errors.New("it is empty")
+	case !isBool:
 		return cmp.Or(f.Value.Set(value.Value), checkValue(f.Name, value.Value))
 	}
-	var on bool // decoding knows yes, no, on and off
-	if value.Decode(&on) != nil {
-		return f.Value.Set(value.Value)
+	text := value.Value
+	if on := false; value.Decode(&on) == nil { // decoding knows yes, no, on and off
+		text = strconv.FormatBool(on)
 	}
-	return f.Value.Set(fmt.Sprint(on))
+	if f.Value.Set(text) != nil {
+		return errors.New("want true or false")
+	}
+	return nil
 }
 
 // checkValue refuses now, while its line is known, what a run would refuse later.
@@ -166,8 +176,13 @@ func checkValue(flag, value string) (err error) {
 		_, err = egress.ParsePort(value)
 	case "name":
 		err = liveness.CheckName(value)
+	case "cache":
+		_, err = cache.Named("", value)
 	case "claim":
-		_, err = liveness.ParseClaim(value)
+		var claim liveness.Claim
+		if claim, err = liveness.ParseClaim(value); err == nil {
+			err = reclaim.CheckClaim(claim)
+		}
 	}
 	return err
 }
