@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -23,13 +22,7 @@ func whyMain(fs *flag.FlagSet, args []string) (int, error) {
 	if err != nil {
 		return statusUsage, err
 	}
-	// The answer is the same with or without a login.
-	cfg.Command, cfg.Creds = []string{cmp.Or(cfg.Provider, "true")}, "none"
-	preview, err := run.NewPreview(cfg)
-	if err != nil {
-		return statusUsage, err
-	}
-	answer, err := preview.Why(subject[0])
+	answer, err := run.Why(cfg, subject[0])
 	if err != nil {
 		return statusUsage, err
 	}

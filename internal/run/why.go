@@ -1,12 +1,15 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cgroup"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 )
 
 // An Answer says what a jail gets of one path, host or variable.
@@ -18,10 +21,17 @@ type Answer struct {
 	Flag string
 }
 
-// Why explains subject, which is a path, a host, URL or local port, or a variable's name.
-func (p *Preview) Why(subject string) (Answer, error) {
+// Why explains what cfg's jail gets of subject, which is a path, a host, URL or
+// local port, or a variable's name.
+func Why(cfg Config, subject string) (Answer, error) {
+	// No answer depends on a login or a limit, so a missing one must not prevent it.
+	cfg.Command, cfg.Creds, cfg.Limits = []string{cmp.Or(cfg.Provider, "true")}, "none", cgroup.Limits{}
+	p, err := NewPreview(cfg)
+	if err != nil {
+		return Answer{}, err
+	}
 	d := p.draft
-	_, err := os.Lstat(subject)
+	_, err = os.Lstat(subject)
 	isFile := err == nil
 	switch {
 	case subject == "":
@@ -64,7 +74,7 @@ func (d *draft) judgeVariable(name string) Answer {
 	}
 	answer := Answer{Verdict: "withheld", Rule: v.Rule}
 	if named, err := creds.ParseEnv([]string{name}); err == nil && named.Judge(name).Passes {
-		answer.Flag = "--env " + name
+		answer.Flag = "--env " + hostile.Quote(name)
 	}
 	return answer
 }
