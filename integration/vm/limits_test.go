@@ -141,6 +141,15 @@ func TestStoppingTheScopeEndsTheJail(t *testing.T) {
 		await no_cgroups`)
 }
 
+func TestDoctorTriesTheLimits(t *testing.T) {
+	for _, a := range []account{user, root} {
+		a.must(t, `
+			exits 0 swarph-jail doctor
+			said '^ok +limits'
+			await no_cgroups`)
+	}
+}
+
 func TestLimitThatCannotBeEnforcedIsRefused(t *testing.T) {
 	for name, script := range map[string]string{
 		"no user manager": `

@@ -14,6 +14,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 )
 
 // A cgroup is the path of a directory in the cgroup file system.
@@ -46,7 +47,7 @@ func checkNoSwap() error {
 }
 
 func cgroupOf(pid int) (cgroup, error) {
-	text, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cgroup")
+	text, err := os.ReadFile(proc.Path(pid, "cgroup"))
 	if err != nil {
 		return "", err
 	}

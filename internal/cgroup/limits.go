@@ -118,6 +118,9 @@ type Cores int64
 // period is the time in microseconds over which the kernel counts Cores.
 const period = 100_000
 
+// Core is the whole of one processor.
+const Core Cores = period
+
 // Set parses a number of processors.
 func (c *Cores) Set(text string) error {
 	n, ok := decimal(strings.TrimSpace(text))

@@ -47,15 +47,18 @@ func Examine(cfg run.Config, insideArgs ...string) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	self, err := os.Executable()
+	if err != nil {
+		return Report{}, err
+	}
 	var r Report
-	inside, err := launch(cfg, append(insideArgs, dirs.JailState()))
+	inside, err := launch(cfg, slices.Concat([]string{self}, insideArgs, []string{dirs.JailState()}))
 	r.Walls = []Check{check("launch", "a jail starts, and its command runs", err)}
 	if err == nil {
 		r.Walls = append(r.Walls, judge(Observe(dirs.JailState()), inside)...)
-		r.Features = append(r.Features, nested(inside))
+		r.Features = append(r.Features, nested(inside), limits(self))
 	}
 	r.OK = !slices.ContainsFunc(r.Walls, func(c Check) bool { return !c.OK })
-	r.Features = append(r.Features, check("limits", "--memory, --cpus and --pids can be enforced", cgroup.Check()))
 	for _, p := range creds.All() {
 		state, err := run.DescribeLogin(p, creds.Operator{Home: dirs.Home, Environ: os.Environ()})
 		r.Logins = append(r.Logins, check(p.Name, state, err))
@@ -63,23 +66,35 @@ func Examine(cfg run.Config, insideArgs ...string) (Report, error) {
 	return r, nil
 }
 
-func launch(cfg run.Config, args []string) (Observation, error) {
-	var inside Observation
-	self, err := os.Executable()
-	if err != nil {
-		return inside, err
-	}
-	cfg = run.Config{Command: append([]string{self}, args...), Grants: cfg.Grants, Limits: cfg.Limits, Timeout: time.Minute}
+func launch(cfg run.Config, command []string) (inside Observation, err error) {
+	cfg = run.Config{Command: command, Grants: cfg.Grants, Limits: cfg.Limits}
 	// The current directory's file system is tried too, if it can be a workspace.
 	if _, err := run.NewPreview(cfg); err != nil {
 		cfg.NoWorkspace = true
 	}
+	out, err := output(cfg)
+	if err == nil && json.Unmarshal([]byte(out), &inside) != nil {
+		err = fmt.Errorf("the jailed check printed: %s", out)
+	}
+	return inside, err
+}
+
+// limits tries all three, since much that they need shows only in the attempt:
+// a user's systemd, its bus, and the controllers that it was given.
+func limits(self string) Check {
+	_, err := output(run.Config{
+		Command: []string{self, "--version"}, NoWorkspace: true,
+		Limits: cgroup.Limits{Memory: 1 << 30, CPUs: cgroup.Core, Pids: 500},
+	})
+	return check("limits", "--memory, --cpus and --pids can be enforced", err)
+}
+
+// output returns what cfg's command prints, if it succeeds.
+func output(cfg run.Config) (string, error) {
+	cfg.Timeout = time.Minute
 	status, out, err := run.Capture(cfg, 1<<20)
-	if err != nil {
-		return inside, err
+	if err == nil && status != 0 {
+		err = fmt.Errorf("the jailed check ended with status %d: %s", status, out)
 	}
-	if status != 0 || json.Unmarshal([]byte(out), &inside) != nil {
-		return inside, fmt.Errorf("the jailed check ended with status %d: %s", status, out)
-	}
-	return inside, nil
+	return out, err
 }
