@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 )
 
 // A usageError is a wrong command line.
@@ -18,6 +19,18 @@ func newFlagSet(name string) *flag.FlagSet {
 	fs.SetOutput(io.Discard)
 	fs.Usage = func() {}
 	return fs
+}
+
+// durationVar is fs.DurationVar with a helpful error, and no negative values. A
+// bare number is refused: 30 taken for seconds would free tasks far too soon.
+func durationVar(fs *flag.FlagSet, d *time.Duration, name string, initial time.Duration, usage string) {
+	*d = initial
+	fs.Func(name, usage, func(text string) (err error) {
+		if *d, err = time.ParseDuration(text); err != nil || *d < 0 {
+			return errors.New("want a duration such as 90s, 20m or 1h30m")
+		}
+		return nil
+	})
 }
 
 // parseLeading parses flags up to the first other argument, and returns that and

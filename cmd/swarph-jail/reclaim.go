@@ -21,8 +21,8 @@ func reclaimCommand() command {
 func reclaimMain(fs *flag.FlagSet, args []string) (int, error) {
 	var cfg reclaim.Config
 	fs.StringVar(&cfg.DB, "db", "", "the gateway's SQLite `FILE`")
-	fs.DurationVar(&cfg.OlderThan, "older-than", 30*time.Minute, "where no probe decides, wait for `DURATION` (default 30m)")
-	fs.DurationVar(&cfg.HealthWindow, "health-window", 10*time.Minute, "take a peer for silent after `DURATION` (default 10m)")
+	durationVar(fs, &cfg.OlderThan, "older-than", 30*time.Minute, "where no probe decides, wait for `DURATION` (default 30m)")
+	durationVar(fs, &cfg.HealthWindow, "health-window", 10*time.Minute, "take a peer for silent after `DURATION` (default 10m)")
 	fs.BoolVar(&cfg.PresumeDead, "presume-dead", false, "take a claimer that never gave a sign of life for dead")
 	fs.BoolVar(&cfg.DryRun, "dry-run", false, "change nothing")
 	fs.Func("state", "read another user's records too, in `DIR` (their ~/.local/state/swarph/jail)", func(dir string) error {
@@ -41,9 +41,6 @@ func reclaimMain(fs *flag.FlagSet, args []string) (int, error) {
 	}
 	if cfg.DB == "" {
 		return 0, usagef("name the gateway's database with --db")
-	}
-	if cfg.OlderThan < 0 || cfg.HealthWindow < 0 {
-		return 0, usagef("a duration cannot be negative")
 	}
 	dirs, err := place.Find()
 	if err != nil {

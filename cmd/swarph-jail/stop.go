@@ -12,13 +12,11 @@ func stopCommand() command {
 }
 
 func stopMain(fs *flag.FlagSet, args []string) (int, error) {
-	grace := fs.Duration("grace", 10*time.Second, "wait for `DURATION` between TERM and KILL (default 10s)")
+	var grace time.Duration
+	durationVar(fs, &grace, "grace", 10*time.Second, "wait for `DURATION` between TERM and KILL (default 10s)")
 	args, err := parse(fs, args, 1, 1)
 	if err != nil {
 		return 0, err
 	}
-	if *grace < 0 {
-		return 0, usagef("--grace cannot be negative")
-	}
-	return 0, run.Stop(args[0], *grace)
+	return 0, run.Stop(args[0], grace)
 }

@@ -161,6 +161,9 @@ func TestAMissingDatabaseIsNotMade(t *testing.T) {
 	op := rig.User(t)
 	op.Jail("reclaim", "--db", "mesh.db").Want(1, "no such file")
 	op.Jail("reclaim").Want(2, "--db")
+	for _, wait := range []string{"30", "-1m"} {
+		op.Jail("reclaim", "--db", "mesh.db", "--older-than", wait).Want(2, "such as 90s")
+	}
 	op.Sh("ls -A").Exactly("")
 }
 
