@@ -132,9 +132,10 @@ func TestRootReclaimsForOtherUsers(t *testing.T) {
 	g.claim("lost", "silent", longAgo())
 	worker(user, "--claim claude_tasks:live")
 
+	root.Jail("reclaim", "--db", g.path, "--dry-run").Want(0, "would reclaim  claude_tasks:live", "warning: no run is on record in "+state(root))
 	root.Jail("reclaim", "--db", g.path, "--state", user.Home).Want(1, "no run records")
 	root.Sh(fmt.Sprintf("unshare --pid --fork --mount-proc swarph-jail reclaim --db %s --state %s", g.path, state(user))).Want(0, "another PID namespace")
-	root.Jail("reclaim", "--db", g.path, "--state", state(user)).Want(0, "is alive")
+	root.Jail("reclaim", "--db", g.path, "--state", state(user)).Want(0, "is alive").Without("warning")
 	g.wantPending("lost")
 }
 

@@ -106,6 +106,6 @@ func Run(cfg Config) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	report.Warnings = slices.Concat(db.skipped, jails.unreadable)
+	report.Warnings = slices.Concat(db.skipped, jails.warnings())
 	return report, nil
 }

@@ -130,7 +130,7 @@ func TestAnUnlikeTableStopsNoOther(t *testing.T) {
 	} {
 		cfg := gateway(t, stale+gpu)
 		report := pass(t, cfg)
-		if len(report.Warnings) == 0 && !strings.Contains(report.Claims[1].Reason, "refuses") {
+		if !strings.Contains(strings.Join(report.Warnings, ""), "gpu_jobs") && !strings.Contains(report.Claims[1].Reason, "refuses") {
 			t.Errorf("nothing is said of gpu_jobs: %+v", report)
 		}
 		expectRows(t, cfg, `SELECT status FROM claude_tasks`, "pending", "done")

@@ -14,10 +14,12 @@ type survey struct {
 	byClaim    map[liveness.Claim][]*jail
 	byName     map[string]*history
 	unreadable []string
+	own        string
 }
 
 func newSurvey(own string, others []string) (*survey, error) {
 	s := &survey{
+		own:     own,
 		known:   map[liveness.Registry]map[string]bool{liveness.At(own): {}},
 		byClaim: map[liveness.Claim][]*jail{},
 		byName:  map[string]*history{},
@@ -73,6 +75,15 @@ func (s *survey) add(r *liveness.Record) {
 		c = canonical(c)
 		s.byClaim[c] = append(s.byClaim[c], j)
 	}
+}
+
+// warnings says what the survey could not see.
+func (s *survey) warnings() []string {
+	// Under sudo, or a timer with another XDG_STATE_HOME, live jails go unseen.
+	if len(s.known) == 1 && len(s.known[liveness.At(s.own)]) == 0 {
+		return []string{"no run is on record in " + s.own + ", so claims are judged by age and peer alone; --state adds the workers' records"}
+	}
+	return s.unreadable
 }
 
 func (s *survey) evidence(c Claim, peers map[string]peer) evidence {
