@@ -3,7 +3,6 @@ package main
 import (
 	"flag"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 
@@ -89,8 +88,8 @@ func spawnMain(fs *flag.FlagSet, args []string) (int, error) {
 	fs.BoolVar(&opts.Service, "service", false, "for a unit: use a tmux server that already runs, and wait until the cell ends")
 	dry := fs.Bool("dry-run", false, "show what the cell would see and reach, and write nothing")
 	most := 1
-	if slices.Contains(args, "--") {
-		most = math.MaxInt
+	if dashes := slices.Index(args, "--"); dashes >= 0 {
+		most = len(args) - dashes // the role, and all that follows
 	}
 	dirs, args, err := parseCell(fs, args, most)
 	if err != nil {
@@ -128,6 +127,6 @@ func spawnCell(c *cell.Cell, opts cell.Options) (int, error) {
 	case term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())):
 		return 0, tmux.Attach(session)
 	}
-	_, err = fmt.Fprintf(os.Stdout, "%s is running; to attach: tmux attach -t =%s\n", c.Role, session)
+	_, err = fmt.Fprintf(os.Stdout, "%s is running; to attach: tmux attach -t %s\n", c.Role, hostile.Quote("="+session))
 	return 0, err
 }

@@ -88,6 +88,13 @@ func TestRecipesAsPeopleTypeThem(t *testing.T) {
 	h.cell("verify", "scout").Want(0, "can be resumed")
 }
 
+func TestMistakesThatWouldPassUnseen(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.recipe("scout", "jail:\nnet: none\nfuture: 1\n")
+	h.cell("verify", "scout").Want(0, "net has no effect at the top level").Without("future")
+	h.cell("spawn", "scout", "scuot", "--", "--model", "x").Want(2, "unexpected argument")
+}
+
 func TestARoleIsNeverAPathOrShellText(t *testing.T) {
 	h := standInHost(t, rig.User(t))
 	h.Write("~/.config/swarph/outside.yaml", "name: scout\nrole: scout\ncwd: "+h.Workspace)
@@ -122,7 +129,7 @@ func TestStoppingOneCellLeavesTheOthers(t *testing.T) {
 	h := standInHost(t, rig.User(t))
 	h.recipe("scout", "")
 	h.recipe("scouting", "")
-	h.spawn("scouting", "scouting")
+	h.spawn("scouting", "scouting").Want(0, "tmux attach -t '=scouting'") // zsh would expand a bare =
 	h.spawn("scout", "scout")
 	pid := h.panePID("scouting")
 	for range 2 { // the second time, tmux would take the name for a prefix

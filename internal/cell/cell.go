@@ -73,6 +73,7 @@ func Open(dirs place.Dirs, arg string, warn func(error)) (*Cell, error) {
 	if err != nil {
 		return nil, refusal{err, BadRecipe}
 	}
+	warnOfStrayFlags(r, warn)
 	return newCell(dirs, r, role, warn)
 }
 

@@ -3,6 +3,7 @@ package cell
 import (
 	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/membrane"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/recipe"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/relay"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cell/tmux"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -59,6 +61,19 @@ func (c *Cell) applyJailBlock(cfg *run.Config) error {
 		}
 	}
 	return err
+}
+
+// warnOfStrayFlags finds what has lost its indent: ignored, a line such as
+// net: none would leave the jail wider than its owner thinks. It is no error,
+// since the key may mean something to another tool.
+func warnOfStrayFlags(r *recipe.Recipe, warn func(error)) {
+	var flags flag.FlagSet
+	new(run.Config).Flags(&flags)
+	for _, key := range r.Ignored {
+		if flags.Lookup(key) != nil {
+			warn(hint.With(fmt.Errorf("%s: %s has no effect at the top level", r.Path, key), "if it is meant for the jail, indent it under jail:"))
+		}
+	}
 }
 
 // check refuses a recipe that could give no jail, before anything is written for

@@ -68,12 +68,12 @@ manifest       %s
 lineage        %s
 
 To start %s now and at every boot:
-  cp deploy/%s/claude-tmux@.service %s   # unless a package installed it
   %s
+If you installed the program alone, first copy deploy/%s/claude-tmux@.service from its source to %s
 
 The watchdog respawns a cell with $SWARPH_BIN. To keep it in its jail, give the watchdog:
   SWARPH_BIN=%s
-`, launch, m.Path, c.kit().Lineage, c.Role, kind, units, enable, hostile.Quote(respawn))
+`, launch, m.Path, c.kit().Lineage, c.Role, enable, kind, units, hostile.Quote(respawn))
 	return err
 }
 

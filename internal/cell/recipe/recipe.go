@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,7 @@ type Recipe struct {
 
 	Jail     *yaml.Node // the flags of `run`, or nil
 	Membrane Membrane
+	Ignored  []string // keys that mean nothing to us
 }
 
 // Membrane holds what a recipe says about the operator's settings.
@@ -79,6 +81,7 @@ type document struct {
 		Grant    []string             `yaml:"grant"`
 		Unknown  map[string]yaml.Node `yaml:",inline"`
 	} `yaml:"membrane"`
+	Unknown map[string]yaml.Node `yaml:",inline"`
 }
 
 // Parse reads data, the content of the recipe at the absolute path.
@@ -98,6 +101,7 @@ func Parse(dirs place.Dirs, path string, data []byte) (*Recipe, error) {
 		Cursor:        resolve(doc.Cursor),
 		Marker:        resolve(doc.Marker),
 		Membrane:      Membrane{resolve(doc.Membrane.Settings), resolve(doc.Membrane.MCP), doc.Membrane.Grant},
+		Ignored:       slices.Sorted(maps.Keys(doc.Unknown)),
 	}
 	if r.Name, err = required("name", doc.Name); err != nil {
 		return nil, err
