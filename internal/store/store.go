@@ -19,7 +19,14 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 
 // ReplaceDurably is Replace for a file that must also survive a power cut.
 func ReplaceDurably(path string, data []byte, mode fs.FileMode) error {
-	return replace(path, data, mode, true)
+	if err := replace(path, data, mode, true); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path)) // the rename is a change to it
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }
 
 func replace(path string, data []byte, mode fs.FileMode, sync bool) error {
