@@ -11,8 +11,8 @@ binary=$(realpath "$1") dir=$(realpath -m "$2") program=$3
 cd "$(dirname "$0")/.."
 
 # The path goes into units and a sed command.
-if [[ $program =~ [^[:alnum:]/._+-] ]]; then
-	echo "cannot install to $program: use only letters, digits and / . _ + -" >&2
+if [[ $program != /* || $program =~ [^[:alnum:]/._+@-] ]]; then
+	echo "cannot install to $program: give an absolute path of letters, digits and / . _ + @ -" >&2
 	exit 1
 fi
 
@@ -27,7 +27,7 @@ put() { install -D -m "${2:-644}" /dev/stdin "$dir/$1"; }
 manual() { go run ./packaging/manual "$1" bin/swarph-jail; }
 units() {
 	for unit in "$1"/*; do
-		sed -E "s#^(Exec[A-Za-z]*=)/usr/bin/(env )?swarph-jail #\1$program #" "$unit" | put "$2/${unit##*/}"
+		sed -E "s#^(Exec[A-Za-z]*=)/usr/bin/env swarph-jail #\1$program #" "$unit" | put "$2/${unit##*/}"
 	done
 }
 

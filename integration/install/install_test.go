@@ -51,7 +51,7 @@ var origin = sync.OnceValue(func() error {
 // release runs make dist and make install in a clone, which it then removes.
 var release = sync.OnceValue(func() error {
 	return shell(`git clone --quiet "file://$PWD/origin.git" clone
-		make -C clone dist install DIST="$PWD/dist" PREFIX="$PWD/prefix"
+		make -C clone dist install DIST="$PWD/dist" PREFIX="$PWD/ana@corp"
 		rm -rf clone`)
 })
 
@@ -97,7 +97,7 @@ func TestEachInstallRunsTheMainJob(t *testing.T) {
 	for name, install := range map[string]func(*testing.T) string{
 		"deb":          func(t *testing.T) string { return unpackDeb(t, runtime.GOARCH) },
 		"archive":      func(t *testing.T) string { return unpackArchive(t, runtime.GOARCH) },
-		"make install": func(t *testing.T) string { return released(t, "prefix") },
+		"make install": func(t *testing.T) string { return released(t, "ana@corp") },
 		"go install":   goInstall,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -136,7 +136,7 @@ func TestBinariesAreStaticAndForTheirMachines(t *testing.T) {
 }
 
 func TestUnitsCallTheInstalledBinary(t *testing.T) {
-	prefix := released(t, "prefix")
+	prefix := released(t, "ana@corp")
 	for dir, program := range map[string]string{
 		prefix:                           prefix + "/bin/swarph-jail",
 		unpackDeb(t, runtime.GOARCH):     "/usr/bin/swarph-jail",
@@ -152,6 +152,14 @@ func TestUnitsCallTheInstalledBinary(t *testing.T) {
 				t.Errorf("%s does not start %s:\n%s", unit, program, text)
 			}
 		}
+	}
+}
+
+func TestARelativePrefixIsRefused(t *testing.T) {
+	// Units would call the program by a path that means nothing to systemd.
+	err := shell(`"$checkout/packaging/stage.sh" /bin/true out out/bin/swarph-jail`, "checkout="+rig.Checkout())
+	if err == nil || !strings.Contains(err.Error(), "give an absolute path") {
+		t.Errorf("got %v", err)
 	}
 }
 
