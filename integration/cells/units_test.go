@@ -26,7 +26,7 @@ func TestSystemdAcceptsEveryUnit(t *testing.T) {
 			text, err := os.ReadFile(unit)
 			rig.Check(t, err)
 			installed := filepath.Join(dir, filepath.Base(unit))
-			rig.Check(t, os.WriteFile(installed, []byte(strings.ReplaceAll(string(text), "/usr/bin/swarph-jail", rig.Binary())), 0o644))
+			rig.Check(t, os.WriteFile(installed, text, 0o644))
 			args = append(args, strings.Replace(installed, "@.", "@scout.", 1))
 		}
 		cmd := exec.Command(analyze, args...)
