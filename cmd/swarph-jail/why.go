@@ -26,9 +26,12 @@ func whyMain(fs *flag.FlagSet, args []string) (int, error) {
 	if err != nil {
 		return statusUsage, err
 	}
-	fmt.Fprintln(os.Stdout, hostile.Escape(subject[0]+": "+answer.Verdict+": "+answer.Rule))
+	text := hostile.Escape(subject[0] + ": " + answer.Verdict + ": " + answer.Rule)
 	if answer.Flag != "" {
-		fmt.Fprintln(os.Stdout, "to grant it:", hostile.Escape(answer.Flag))
+		text += "\nto grant it: " + hostile.Escape(answer.Flag)
+	}
+	if _, err := fmt.Fprintln(os.Stdout, text); err != nil {
+		return statusUsage, err
 	}
 	return 0, nil
 }
