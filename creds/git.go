@@ -32,6 +32,8 @@ type Git struct {
 	HooksPath string
 	// Ignore is where git looks for the names to ignore in every repository, or "".
 	Ignore string
+	// CAFile is http.sslCAInfo, or "".
+	CAFile string
 
 	name, email string
 	lfs         bool
@@ -118,6 +120,8 @@ func (r *gitReader) read(file string) {
 			r.HooksPath = e.Value
 		case key == "core.excludesfile":
 			r.Ignore = r.dirs.Expand(e.Value)
+		case key == "http.sslcainfo":
+			r.CAFile = e.Value
 		case isHabit(key):
 			r.habits = append(r.habits, e)
 		case e.Section == "filter" && e.Subsection == "lfs":

@@ -32,8 +32,17 @@ func inWorld(t testing.TB) (*rig.Operator, *world) {
 func join(op *rig.Operator) *world {
 	w := newWorld(op.T)
 	op.Need("curl")
-	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+	for _, name := range caVariables {
 		op.Setenv(name + "=" + w.caFile)
 	}
 	return w
+}
+
+var caVariables = []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"}
+
+// withoutCAVariables leaves it to a tool's own settings to name the world's certificate.
+func withoutCAVariables(op *rig.Operator) {
+	for _, name := range caVariables {
+		op.Unsetenv(name)
+	}
 }

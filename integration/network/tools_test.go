@@ -79,14 +79,16 @@ func TestNpm(t *testing.T) {
 	eachOperator(t, func(_ *testing.T, op *rig.Operator, w *world) {
 		op.Need("npm", "node")
 		op.Write("package.json", "{}")
-		op.Write("~/.npmrc", "registry=https://mirror.example.com/\n//mirror.example.com/:_authToken=SECRET\n")
+		withoutCAVariables(op)
+		op.Write("~/.npmrc", "cafile="+w.caFile+"\nregistry=https://mirror.example.com/\n//mirror.example.com/:_authToken=SECRET\n")
 		fetchesOnce(op, mirror(w, npmRegistry("https://mirror.example.com")), "rm -rf node_modules && npm install --no-audit hello && node -r hello -e 0")
 	})
 }
 
 func TestPip(t *testing.T) {
 	op, w := withToolchain(t, "python3", "-c", "import pip, sys; print(sys.prefix)")
-	op.Write("~/.config/pip/pip.conf", "[global]\nindex-url = https://ana:SECRET@mirror.example.com/simple\n")
+	withoutCAVariables(op)
+	op.Write("~/.config/pip/pip.conf", "[global]\ncert = "+w.caFile+"\nindex-url = https://ana:SECRET@mirror.example.com/simple\n")
 	fetchesOnce(op, mirror(w, pipRegistry()), "python3 -m pip install --target /tmp/lib hello && python3 /tmp/lib/hello.py")
 }
 
@@ -94,7 +96,8 @@ func TestCargo(t *testing.T) {
 	op, w := withToolchain(t, "rustc", "--print", "sysroot")
 	op.Write("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2021'\n[dependencies]\nhello = '1'\n")
 	op.Write("src/main.rs", `fn main() { println!("{}", hello::TEXT) }`)
-	op.Write("~/.cargo/config.toml", "[source.crates-io]\nreplace-with = 'corp'\n[registries.corp]\nindex = 'sparse+https://mirror.example.com/'\ntoken = 'SECRET'\n")
+	withoutCAVariables(op)
+	op.Write("~/.cargo/config.toml", "[http]\ncainfo = '"+w.caFile+"'\n[source.crates-io]\nreplace-with = 'corp'\n[registries.corp]\nindex = 'sparse+https://mirror.example.com/'\ntoken = 'SECRET'\n")
 	fetchesOnce(op, mirror(w, cargoRegistry("https://mirror.example.com")), "cargo run -q")
 }
 
@@ -105,7 +108,12 @@ func TestGitOverHTTPS(t *testing.T) {
 	w.site("git.example.com", &cgi.Handler{Path: rig.Need(t, "git"), Args: []string{"http-backend"}, Env: []string{
 		"GIT_PROJECT_ROOT=" + op.Home, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_GLOBAL=" + publicFile(t, "[safe]\ndirectory = *\n"),
 	}})
-	run(op, "git clone -q https://git.example.com/served /tmp/clone && cat /tmp/clone/file").Exactly("cloned\n")
+	const clone = "git clone -q https://git.example.com/served /tmp/clone && cat /tmp/clone/file"
+	run(op, clone).Exactly("cloned\n")
+	withoutCAVariables(op)
+	run(op, clone).Want(128, "certificate")
+	op.Write("~/.gitconfig", "[http]\nsslCAInfo = "+w.caFile+"\n")
+	run(op, clone).Exactly("cloned\n")
 }
 
 func TestNodesFetch(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// cargoConfig is all of cargo's settings that a jail gets.
+// cargoConfig is all that a jail's copy of cargo's settings holds.
 type cargoConfig struct {
 	Source     map[string]cargoSource   `toml:"source,omitempty"`
 	Registries map[string]cargoRegistry `toml:"registries,omitempty"`
@@ -29,10 +29,14 @@ func (m *Mirrors) readCargo(op Operator) {
 		path += ".toml"
 		text = readText(path)
 	}
-	var config cargoConfig
-	if !strings.Contains(text, "://") || toml.Unmarshal([]byte(text), &config) != nil {
+	var config struct {
+		cargoConfig
+		HTTP struct{ CAInfo string }
+	}
+	if !strings.Contains(text, "://") && !strings.Contains(text, "cainfo") || toml.Unmarshal([]byte(text), &config) != nil {
 		return
 	}
+	m.trust("CARGO_HTTP_CAINFO", config.HTTP.CAInfo)
 	kept := cargoConfig{map[string]cargoSource{}, map[string]cargoRegistry{}}
 	for _, name := range sortedKeys(config.Registries) {
 		if index := m.keepIndex(config.Registries[name].Index, path); index != "" {

@@ -21,6 +21,7 @@ type Mirrors struct {
 	Npmrc   []byte // for ~/.npmrc, below a project's own
 	Cargo   []byte // for a config.toml above the workspace
 	Sources []Source
+	CAFiles []CAFile
 	// Modules is the operator's Go module cache, if there is one.
 	Modules *Modules
 }
@@ -29,6 +30,12 @@ type Mirrors struct {
 type Source struct {
 	URL  *url.URL
 	File string // the settings that name it, or "" for the environment
+}
+
+// A CAFile is one that a tool's settings name, to vouch for its mirror.
+type CAFile struct {
+	Variable string // that does for the tool what the setting does
+	Path     string
 }
 
 // Mirrors reads the settings of go, npm, pip and cargo. What cannot be read is
@@ -69,6 +76,12 @@ func (m *Mirrors) keep(address, file string) string {
 func (m *Mirrors) set(name, value string) {
 	if value != "" && !strings.Contains(value, "\x00") {
 		m.Environ = append(m.Environ, name+"="+value)
+	}
+}
+
+func (m *Mirrors) trust(variable, path string) {
+	if path != "" {
+		m.CAFiles = append(m.CAFiles, CAFile{variable, path})
 	}
 }
 

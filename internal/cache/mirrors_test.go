@@ -26,7 +26,7 @@ func operator(t *testing.T, env, files map[string]string) Operator {
 func TestMirrorsCarryOverWithoutCredentials(t *testing.T) {
 	files := map[string]string{
 		".config/go/env": "GOPROXY=https://ana:SECRET@go.example/p|file:///x,go2.example,direct\nGOPRIVATE=corp.example\n",
-		".npmrc": "; comment\nregistry = \"https://npm.example/?token=SECRET\"\n@corp:registry=https://u:${SECRET}@corp.example/ # ours\n" +
+		".npmrc": "; comment\nstrict-ssl=false\t; for now\nregistry = \"https://npm.example/?token=SECRET\"\n@corp:registry=https://u:${SECRET}@corp.example/ # ours\n" +
 			"@odd:registry=https://u:1/SECRET@odd.example/\n//npm.example/:_authToken=SECRET\n",
 		".config/pip/pip.conf": "[global]\nindex-url: https://ana:SECRET@pip.example/simple\nextra_index_url =\n  https://a.example/\n  https://SECRET@b.example/\n",
 		".cargo/config.toml": "[source.crates-io]\nreplace-with = 'corp'\n[registries.corp]\nindex = 'sparse+https://ana:SECRET@cargo.example/'\ntoken = 'SECRET'\n" +
@@ -49,7 +49,7 @@ func TestMirrorsCarryOverWithoutCredentials(t *testing.T) {
 				t.Errorf("%s: no %s in %q", name, want, m.Environ)
 			}
 		}
-		if got := string(m.Npmrc); got != "@corp:registry=https://corp.example/\nregistry=https://npm.example/\n" {
+		if got := string(m.Npmrc); got != "@corp:registry=https://corp.example/\nregistry=https://npm.example/\nstrict-ssl=false\n" {
 			t.Errorf("%s: .npmrc is %q", name, got)
 		}
 		if got := string(m.Cargo); !strings.Contains(got, "'sparse+https://cargo.example/'") || !strings.Contains(got, "replace-with = 'corp'") {

@@ -37,4 +37,6 @@ func (m *Mirrors) readPip(op Operator) {
 	m.set("UV_DEFAULT_INDEX", keepAll(cmp.Or(op.Getenv("UV_DEFAULT_INDEX"), op.Getenv("UV_INDEX_URL")), ""))
 	trusted, _ := get("PIP_TRUSTED_HOST", "trusted-host")
 	m.set("PIP_TRUSTED_HOST", trusted)
+	cert, _ := get("PIP_CERT", "cert")
+	m.trust("PIP_CERT", cert)
 }

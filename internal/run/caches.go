@@ -70,6 +70,9 @@ func chooseCache(d *draft) (cache.Cache, error) {
 
 func useMirrors(d *draft, m cache.Mirrors) {
 	d.suggest(m.Environ...)
+	for _, f := range m.CAFiles {
+		passCAFile(d, f.Variable, f.Path)
+	}
 	if len(m.Npmrc) > 0 {
 		d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.npmrc", Data: m.Npmrc, Why: "your choice of npm registry"})
 	}

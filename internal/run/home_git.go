@@ -13,6 +13,7 @@ import (
 // seedGit gives the jail's git the harmless part of the operator's settings.
 func seedGit(d *draft) {
 	d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: rootfs.Home + "/.gitconfig", Data: d.git.Config(copyIgnore(d)), Why: "your name and habits for git"})
+	passCAFile(d, "GIT_SSL_CAINFO", d.git.CAFile)
 }
 
 // copyIgnore returns where the jail has the operator's list of names to ignore,

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/egress"
@@ -46,10 +47,7 @@ func (t *trust) copy(d *draft, variable, path string) string {
 	if isSystemBundle(path) {
 		return path
 	}
-	data, err := hostile.ReadFile(path, maxCAFile)
-	if data = egress.Certificates(data); err == nil && len(data) == 0 {
-		err = fmt.Errorf("%s holds no certificate in PEM form", path)
-	}
+	data, err := readCertificates(path)
 	if err != nil {
 		d.warn(hint.With(fmt.Errorf("%s is not passed in: %w", variable, err), "point it at a file of CA certificates, or unset it"))
 		return ""
@@ -67,10 +65,31 @@ func (t *trust) extend(d *draft, authority []byte) {
 		current := cmp.Or(d.getenv(variable), d.getenv("SSL_CERT_FILE")) // which the first would displace
 		data, copied := t.files[current]
 		if !copied && current != "" {
-			data, _ = hostile.ReadFile(current, maxCAFile) // the CLI could not have read it either
+			data, _ = readCertificates(current) // the CLI could not have read it either
 		}
-		d.setenv(variable, addCAFile(d, variable+".broker", slices.Concat(egress.Certificates(data), authority)))
+		d.setenv(variable, addCAFile(d, variable+".broker", slices.Concat(data, authority)))
 	}
+}
+
+// passCAFile gives one tool the file that its own settings name, unless variable
+// outranks that. The supervisor does not trust it, as a jail may have written it.
+func passCAFile(d *draft, variable, path string) {
+	if path = d.dirs.Expand(path); !filepath.IsAbs(path) || d.getenv(variable) != "" {
+		return
+	}
+	if isSystemBundle(path) {
+		d.supply(variable + "=" + path)
+	} else if data, err := readCertificates(path); err == nil { // or the tool fails on the host too
+		d.supply(variable + "=" + addCAFile(d, variable, data))
+	}
+}
+
+func readCertificates(path string) ([]byte, error) {
+	data, err := hostile.ReadFile(path, maxCAFile)
+	if data = egress.Certificates(data); err == nil && len(data) == 0 {
+		err = fmt.Errorf("%s holds no certificate in PEM form", path)
+	}
+	return data, err
 }
 
 func addCAFile(d *draft, name string, data []byte) string {
