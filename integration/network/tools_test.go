@@ -116,6 +116,12 @@ func TestGitOverHTTPS(t *testing.T) {
 	run(op, clone).Exactly("cloned\n")
 }
 
+func TestYarnsOwnVariableLeadsToTheProxy(t *testing.T) {
+	op, w := inWorld(t)
+	w.name("a.example.com", publicIP)
+	run(op, `curl -sS --proxy "$YARN_HTTPS_PROXY" https://a.example.com`).Exactly("reached " + publicIP + "\n")
+}
+
 func TestNodesFetch(t *testing.T) {
 	op, w := inWorld(t)
 	op.Need("node")

@@ -24,7 +24,10 @@ func OnLoopback(port uint16) netip.AddrPort { return netip.AddrPortFrom(localhos
 // own loopback, which hostname also names.
 func Environ(addr netip.AddrPort, hostname string) []string {
 	proxy := "http://" + addr.String()
-	return environ(proxy, proxy, "localhost,.localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0,"+hostname)
+	list := environ(proxy, proxy, "localhost,.localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0,"+hostname)
+	// Yarn 2 and later read only their own. They know no exceptions, so plain
+	// HTTP, which is how a registry on the jail's loopback speaks, stays direct.
+	return append(list, "YARN_HTTPS_PROXY="+proxy)
 }
 
 // Environ sends the tools of a jail on the host's network to the next hop
