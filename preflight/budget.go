@@ -60,7 +60,7 @@ func (s *surveyor) list(dir string, via []Place) []entry {
 		s.unreadable(dir, errTooMuch, via)
 		return nil
 	}
-	entries, err := list(dir)
+	entries, err := list(dir, s.buf)
 	s.spend(costOfItem * len(entries))
 	if err != nil && !missing(err) {
 		s.unreadable(dir, err, via)

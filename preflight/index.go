@@ -50,7 +50,7 @@ func strays(path []byte) bool {
 func (r Repository) Tracked(visit func(gitindex.Entry)) error {
 	data, _ := read(filepath.Join(r.CommonDir, "config"), gitconfig.MaxSize)
 	entries, _ := gitconfig.Parse(data)
-	names, err := list(r.GitDir)
+	names, err := list(r.GitDir, new(direntBuffer))
 	for _, e := range names {
 		if err == nil && isIndex(e.name) {
 			if data, err = read(filepath.Join(r.GitDir, e.name), gitindex.MaxSize); err == nil {

@@ -17,12 +17,9 @@ type entry struct {
 	kind uint8
 }
 
-func list(dir string) ([]entry, error) {
-	var (
-		entries []entry
-		buf     direntBuffer
-	)
-	err := scan(dir, nil, &buf, func(name []byte, kind uint8) { entries = append(entries, entry{string(name), kind}) })
+func list(dir string, buf *direntBuffer) ([]entry, error) {
+	var entries []entry
+	err := scan(dir, nil, buf, func(name []byte, kind uint8) { entries = append(entries, entry{string(name), kind}) })
 	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	return entries, err
 }

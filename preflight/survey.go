@@ -52,6 +52,7 @@ type surveyor struct {
 	Survey
 	scope    Scope
 	budget   int
+	buf      *direntBuffer
 	reported map[Place]bool
 	searched map[string]bool
 	visited  map[Repository]bool
@@ -61,7 +62,7 @@ type surveyor struct {
 // Survey reads everything in the scope that git might take a program from.
 func (scope Scope) Survey() Survey {
 	s := surveyor{
-		scope: scope, budget: maxBytes, searched: map[string]bool{},
+		scope: scope, budget: maxBytes, buf: new(direntBuffer), searched: map[string]bool{},
 		reported: map[Place]bool{}, visited: map[Repository]bool{}, shared: map[string]*configuration{},
 	}
 	for _, dir := range scope.Dirs {
@@ -84,7 +85,7 @@ func (s *surveyor) search(dir string) {
 		return
 	}
 	s.searched[dir] = true
-	found := walk(dir, s.scope.Notice, s.scope.Memory)
+	found := walk(dir, s.scope.Notice, s.scope.Memory, s.buf)
 	if len(found) == 0 || found[0].path != dir || !found[0].checkout {
 		s.around(dir)
 	}

@@ -26,7 +26,7 @@ type sighting struct {
 // walk searches the tree at root, ignored directories included, but follows no
 // link and enters no .git. It asks about no regular file, which is what makes it
 // cheaper than git status.
-func walk(root string, notice []string, memory *Memory) []sighting {
+func walk(root string, notice []string, memory *Memory, buf *direntBuffer) []sighting {
 	const dirsPerWorker = 32 // fewer are read before a thread has started
 	var found []sighting
 	for level := []*node{memory.root(root)}; len(level) > 0; {
@@ -39,18 +39,17 @@ func walk(root string, notice []string, memory *Memory) []sighting {
 			taken atomic.Int64
 			group sync.WaitGroup
 		)
-		work := func(w *walker) {
-			var buf direntBuffer
+		work := func(w *walker, buf *direntBuffer) {
 			for i := taken.Add(1); i <= int64(len(level)); i = taken.Add(1) {
 				if n := level[i-1]; !n.unchanged() {
-					w.visit(n, &buf)
+					w.visit(n, buf)
 				}
 			}
 		}
 		for i := 1; i < len(walkers); i++ {
-			group.Go(func() { work(&walkers[i]) })
+			group.Go(func() { work(&walkers[i], new(direntBuffer)) })
 		}
-		work(&walkers[0])
+		work(&walkers[0], buf)
 		group.Wait()
 		for _, w := range walkers {
 			found = append(found, w.found...)
