@@ -93,13 +93,10 @@ func (p *Provider) parseLogin(data []byte) (Login, error) {
 
 func trimText(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))) }
 
-// CanStandIn reports whether StandIn works for this provider.
-func (p *Provider) CanStandIn() bool { return p.standIn != nil }
-
 // StandIn returns a login for the same account as login, with a new worthless
 // token that never expires.
 func (p *Provider) StandIn(login Login) (Login, error) {
-	if !p.CanStandIn() || login.Token == "" {
+	if p.standIn == nil || login.Token == "" {
 		return Login{}, fmt.Errorf("no token can stand in for this login of %s", p.Name)
 	}
 	return p.standIn(login.Lease, "stand-in-"+rand.Text())
