@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -17,13 +18,16 @@ type Scope struct {
 	// HooksPath is the user's own core.hooksPath. If it is relative, every work
 	// tree supplies hooks.
 	HooksPath string
+	// OffLimits, if set, is a directory that no link may lead into, because what
+	// it holds is hostile and is not surveyed. This path may have links in it.
+	OffLimits string
 	// Notice holds names of files and directories to look out for on the way.
 	Notice []string
 	// SkipWorktrees holds "worktrees" directories whose records need no look.
 	SkipWorktrees []string
 	// IndexesSince passes over indexes that last changed before it, in nanoseconds since 1970.
 	IndexesSince int64
-	// Memory, if set, is read and updated. Notice must be the same each time.
+	// Memory, if set, is read and updated. Notice and OffLimits must stay the same.
 	Memory *Memory
 }
 
@@ -85,7 +89,7 @@ func (s *surveyor) search(dir string) {
 		return
 	}
 	s.searched[dir] = true
-	found := walk(dir, s.scope.Notice, s.scope.Memory, s.buf)
+	found := walk(dir, &s.scope, s.buf)
 	if len(found) == 0 || found[0].path != dir || !found[0].checkout {
 		s.around(dir)
 	}
@@ -102,14 +106,29 @@ func (s *surveyor) search(dir string) {
 		}
 		s.Noticed, links = append(s.Noticed, d.noticed...), append(links, d.links...)
 	}
-	// A link can make a repository hidden in a git directory look like part of the
-	// work tree. Only then is a git directory, with all its objects, worth a walk.
 	for _, link := range links {
-		if route, err := Follow("/", link); err == nil && isDir(route.End) {
-			if end := strings.Index(route.End+"/", ".git/"); end >= 0 {
-				s.search(route.End[:end+len(".git")])
-			}
+		s.link(link)
+	}
+}
+
+// link judges one that could make a hidden repository look like part of the work tree.
+func (s *surveyor) link(path string) {
+	route, err := Follow("/", path)
+	if errors.Is(err, errProc) {
+		s.unreadable(path, err, nil)
+	}
+	if err != nil { // git cannot follow any other either
+		return
+	}
+	if dir := s.scope.OffLimits; dir != "" {
+		if there, _ := Follow("/", dir); slices.Contains(route.Steps, there.End) {
+			s.add(Finding{Place: Place{File: path}, Kind: Redirect, Value: route.End, Reason: "leads into " + dir + ", where a jail can hide a repository"})
+			return
 		}
+	}
+	// Only now is a git directory, with all its objects, worth a walk.
+	if end := strings.Index(route.End+"/", ".git/"); end >= 0 && isDir(route.End) {
+		s.search(route.End[:end+len(".git")])
 	}
 }
 

@@ -18,7 +18,7 @@ type sighting struct {
 	path     string
 	checkout bool     // it holds a .git
 	bare     bool     // it holds what a git directory does
-	links    []string // that may lead into a git directory
+	links    []string // with a suspect target
 	noticed  []string
 	err      error
 }
@@ -26,12 +26,12 @@ type sighting struct {
 // walk searches the tree at root, ignored directories included, but follows no
 // link and enters no .git. It asks about no regular file, which is what makes it
 // cheaper than git status.
-func walk(root string, notice []string, memory *Memory, buf *direntBuffer) []sighting {
+func walk(root string, scope *Scope, buf *direntBuffer) []sighting {
 	const dirsPerWorker = 32 // fewer are read before a thread has started
 	var found []sighting
-	for level := []*node{memory.root(root)}; len(level) > 0; {
-		first := walker{notice: notice}
-		if memory != nil && len(level) >= dirsPerWorker {
+	for level := []*node{scope.Memory.root(root)}; len(level) > 0; {
+		first := walker{scope: scope}
+		if scope.Memory != nil && len(level) >= dirsPerWorker {
 			first.horizon = horizonAt(root)
 		}
 		walkers := slices.Repeat([]walker{first}, min(1+len(level)/dirsPerWorker, runtime.GOMAXPROCS(0)))
@@ -66,9 +66,16 @@ func walk(root string, notice []string, memory *Memory, buf *direntBuffer) []sig
 
 // A walker reads its share of one level of the tree.
 type walker struct {
-	notice  []string
+	scope   *Scope
 	horizon horizon
 	found   []sighting
+}
+
+// suspect reports whether a link's target could lead into a git directory or
+// OffLimits. Of a chain of links that does, one has to name it.
+func (scope *Scope) suspect(target string) bool {
+	target = strings.ToLower(target) + "/"
+	return strings.Contains(target, ".git/") || scope.OffLimits != "" && strings.Contains(target, filepath.Base(scope.OffLimits)+"/")
 }
 
 func (w *walker) visit(n *node, buf *direntBuffer) {
@@ -93,14 +100,14 @@ func (w *walker) visit(n *node, buf *direntBuffer) {
 		}
 		head, commondir = head || is(name, "HEAD"), commondir || is(name, "commondir")
 		objects, refs = objects || is(name, "objects"), refs || is(name, "refs")
-		for _, wanted := range w.notice {
+		for _, wanted := range w.scope.Notice {
 			if is(name, wanted) {
 				d.noticed = append(d.noticed, filepath.Join(dir, wanted))
 			}
 		}
 		if kind == unix.DT_LNK {
 			link := filepath.Join(dir, string(name))
-			if target, _ := os.Readlink(link); strings.Contains(strings.ToLower(target)+"/", ".git/") {
+			if target, _ := os.Readlink(link); w.scope.suspect(target) {
 				d.links = append(d.links, link)
 			}
 		}

@@ -141,6 +141,12 @@ func TestWhatMountsCannotCoverIsDisarmed(t *testing.T) {
 			setup: `submodule s`, plant: `payload s/pre-commit; git -C s add pre-commit; mv s t; ln -s .git/hooks s`,
 			trigger: `git -C t checkout -- pre-commit; git hook run pre-commit`,
 		},
+		"link into the cache": {
+			plant: `git init -q /jail/cache/n; (cd /jail/cache/n; ` + monitor + `); ln -s ../.local/state/swarph a
+				ln -s "a/jail/caches/v1/$(printf %s "$PWD/.git" | sha256sum | cut -c-32)/data/n" lib`,
+			trigger: `git -C lib status`,
+		},
+		"link through /proc":      {plant: `git init -q .git/n; (cd .git/n; ` + monitor + `); ln -s "/proc/self/root$PWD/.git/n" lib`, trigger: `git -C lib status`},
 		"hooks, around the mount": {plant: `payload .git/h/pre-commit; ` + sidestep(".git", `os.rename("hooks", "old"); os.rename("h", "hooks")`), trigger: `commit`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -38,6 +38,7 @@ func emptyBaseline() baseline {
 func newBaseline(site *Site) baseline {
 	b := emptyBaseline()
 	b.began, b.scope.Home, b.scope.HooksPath = now(), site.Home, site.HooksPath
+	b.scope.OffLimits = site.StateDir // it holds the caches and the kept homes
 	maps.Copy(b.zones, site.zones)
 	if site.Workspace != "" {
 		b.scope.Dirs = []string{site.Workspace}

@@ -79,8 +79,8 @@ func decodeBaseline(data []byte) (baseline, error) {
 		case word == "locks":
 			b.locks = f
 		case word == "known":
-			for _, print := range f {
-				b.known[print] = true
+			for _, id := range f {
+				b.known[id] = true
 			}
 		case word == "disputed":
 			for _, id := range f {

@@ -33,7 +33,7 @@ func Resume(stateDir string, ended func(run string) bool) ([]Orphan, error) {
 		if !ok || unix.FcntlFlock(dir.Fd(), unix.F_OFD_GETLK, lock) != nil || lock.Type != unix.F_UNLCK {
 			continue
 		}
-		orphan, failure := adopt(filepath.Join(dir.Name(), name), ended)
+		orphan, failure := adopt(stateDir, name, ended)
 		err = errors.Join(err, failure)
 		if len(orphan.Reports) > 0 {
 			orphans = append(orphans, orphan)
@@ -42,7 +42,8 @@ func Resume(stateDir string, ended func(run string) bool) ([]Orphan, error) {
 	return orphans, err
 }
 
-func adopt(path string, ended func(run string) bool) (Orphan, error) {
+func adopt(stateDir, name string, ended func(run string) bool) (Orphan, error) {
+	path := filepath.Join(pendingDir(stateDir), name)
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Orphan{}, nil
@@ -73,6 +74,7 @@ func adopt(path string, ended func(run string) bool) (Orphan, error) {
 			releaseLock(f)
 		}
 	}
+	before.scope.OffLimits = stateDir
 	orphan := Orphan{before.run, before.check()}
 	return orphan, os.Remove(path)
 }
