@@ -143,8 +143,8 @@ func TestWhatMountsCannotCoverIsDisarmed(t *testing.T) {
 		},
 		"link into the cache": {
 			plant: `git init -q /jail/cache/n; (cd /jail/cache/n; ` + monitor + `); ln -s ../.local/state/swarph a
-				ln -s "a/jail/caches/v1/$(printf %s "$PWD/.git" | sha256sum | cut -c-32)/data/n" lib`,
-			trigger: `git -C lib status`,
+				n=jail/caches/v1/$(printf %s "$PWD/.git" | sha256sum | cut -c-32)/data/n; ln -s a/$n indirect; ln -s $TOP/.local/state/swarph/$n direct`,
+			trigger: `git -C indirect status; git -C direct status`,
 		},
 		"link through /proc":      {plant: `git init -q .git/n; (cd .git/n; ` + monitor + `); ln -s "/proc/self/root$PWD/.git/n" lib`, trigger: `git -C lib status`},
 		"hooks, around the mount": {plant: `payload .git/h/pre-commit; ` + sidestep(".git", `os.rename("hooks", "old"); os.rename("h", "hooks")`), trigger: `commit`},

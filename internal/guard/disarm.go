@@ -71,8 +71,12 @@ func (d *disarmer) moveAside(file string) (restore string, err error) {
 
 // setAside renames the reported file, and puts back what was at path before.
 func (d *disarmer) setAside(r Report, path string, was content) {
+	kind := kindOf(r.File)
+	if kind == unix.S_IFLNK && strings.HasSuffix(r.File, d.tag) { // it leads where it did, but nothing leads to it
+		return
+	}
 	// Git finds a directory by what it holds, unless it is part of a git directory.
-	foundAnyway := kindOf(r.File) == unix.S_IFDIR && filepath.Base(r.File) != "hooks" && !strings.Contains(r.File, "/.git/")
+	foundAnyway := kind == unix.S_IFDIR && filepath.Base(r.File) != "hooks" && !strings.Contains(r.File, "/.git/")
 	if renamedBefore := strings.Contains(r.File, d.tag); foundAnyway || renamedBefore {
 		d.report(errors.New("renaming it would not help"), r)
 		return
