@@ -19,6 +19,8 @@ import (
 // every project that it has seen.
 const maxFile = 16 << 20
 
+const byteOrderMark = "\ufeff"
+
 // What can be wrong with an auth file.
 var (
 	ErrLoggedOut = errors.New("holds no login")
@@ -74,7 +76,7 @@ func (p *Provider) ReadLogin(op Operator) (Login, error) {
 }
 
 func (p *Provider) parseLogin(data []byte) (Login, error) {
-	if data = trimText(data); len(data) == 0 {
+	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte(byteOrderMark))); len(data) == 0 {
 		return Login{}, ErrBlank
 	}
 	login, err := p.parse(data)
@@ -90,8 +92,6 @@ func (p *Provider) parseLogin(data []byte) (Login, error) {
 	}
 	return login, nil
 }
-
-func trimText(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))) }
 
 // StandIn returns a login for the same account as login, with a new worthless
 // token that never expires.

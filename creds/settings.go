@@ -49,17 +49,26 @@ func readSettings(path string, format Format) (settings, error) {
 
 // Decode parses a JSON or TOML settings file as leniently as the CLIs do.
 func Decode(data []byte, format Format) (doc map[string]any, err error) {
-	switch data = trimText(data); {
-	case len(data) == 0:
+	switch data = bytes.TrimPrefix(data, []byte(byteOrderMark)); {
+	case len(bytes.TrimSpace(data)) == 0:
 	case format == TOML:
 		err = toml.Unmarshal(data, &doc)
+		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := bad.Position()
+			err = fmt.Errorf("line %d: %w", line, err)
+		}
 	default:
-		err = json.Unmarshal(withoutComments(data), &doc)
+		data = withoutComments(data)
+		err = json.Unmarshal(data, &doc)
+		if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(bad.Offset-1, 0)], []byte("\n")), err)
+		}
 	}
 	return doc, err
 }
 
-// withoutComments replaces each // and /* comment outside strings with a space.
+// withoutComments replaces each // and /* comment outside strings with white
+// space, and keeps the lines where they are.
 func withoutComments(data []byte) []byte {
 	out := make([]byte, 0, len(data))
 	for quoted := false; len(data) > 0; {
@@ -71,10 +80,11 @@ func withoutComments(data []byte) []byte {
 			quoted = !quoted
 		case !quoted && bytes.HasPrefix(data, []byte("//")):
 			_, data, _ = bytes.Cut(data, []byte("\n"))
-			out, n = append(out, ' '), 0
+			out, n = append(out, '\n'), 0
 		case !quoted && bytes.HasPrefix(data, []byte("/*")):
-			_, data, _ = bytes.Cut(data[2:], []byte("*/"))
-			out, n = append(out, ' '), 0
+			var comment []byte
+			comment, data, _ = bytes.Cut(data[2:], []byte("*/"))
+			out, n = append(out, " "+strings.Repeat("\n", bytes.Count(comment, []byte("\n")))...), 0
 		}
 		out, data = append(out, data[:n]...), data[n:]
 	}
