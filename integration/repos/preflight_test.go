@@ -92,3 +92,8 @@ func TestUntrusted(t *testing.T) {
 		b.in("~/repo-fresh").jailed(`echo ran`, append(flags, "--base", "origin/other")...).Exactly("ran\n")
 	})
 }
+
+func TestAMistypedDirectoryIsRefusedAsSuch(t *testing.T) {
+	b := newBench(rig.User(t), ``)
+	b.Jail("preflight", "typo").Want(1, "no such file", "name a directory").Without("removed")
+}

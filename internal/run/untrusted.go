@@ -3,6 +3,7 @@ package run
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -59,6 +60,9 @@ func Verdict(dir string, findings []preflight.Finding) error {
 		return nil
 	}
 	err := fmt.Errorf("refused %s, for %d finding(s)", dir, len(findings))
+	if info, failure := os.Stat(dir); failure != nil || !info.IsDir() {
+		return hint.With(err, "name a directory that you can enter")
+	}
 	r, _ := preflight.Discover(dir)
 	// Tools such as husky set up what a clone does not carry.
 	if r.WorkTree != "" && slices.ContainsFunc(findings, func(f preflight.Finding) bool {
