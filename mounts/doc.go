@@ -41,26 +41,3 @@ const (
 
 // Contents holds what File and Lease entries start with, by destination.
 type Contents map[string][]byte
-
-// Error is a failed step of a build.
-type Error struct {
-	Op   string // the system call
-	Path string
-	Err  error
-}
-
-func (e *Error) Error() string { return e.Op + " " + e.Path + ": " + e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
-
-// The values of Error.Op that callers explain.
-const (
-	OpOpen  = "open"
-	OpIDMap = "id-map"
-)
-
-func failed(op, path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &Error{op, path, err}
-}

@@ -2,7 +2,6 @@ package mounts
 
 import (
 	"errors"
-	"path"
 	"strconv"
 	"strings"
 
@@ -13,68 +12,70 @@ import (
 // Nodes are also made in a kept HOME, where an earlier jail may have left
 // anything in their place. What is in the way is unlinked, never followed.
 
-// openDir opens the directory at the absolute path dir in the new root, and
-// makes it if need be.
-func (r *Root) openDir(dir string) (int, error) {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := unix.Openat2(r.fd, "."+dir, &how)
-	if err == nil || dir == "/" {
-		return fd, failed(OpOpen, dir, err)
-	}
-	inTheWay := !errors.Is(err, unix.ENOENT)
-	err = r.inParent(dir, func(parent int, name string) error {
-		if inTheWay {
-			_ = unix.Unlinkat(parent, name, 0) // mkdirat reports what remains
-		}
-		if err := unix.Mkdirat(parent, name, 0o755); err != nil {
-			return err
-		}
-		fd, err = unix.Openat2(parent, name, &how)
-		return err
-	})
-	return fd, err
-}
-
-func (r *Root) inParent(node string, create func(parent int, name string) error) error {
-	parent, err := r.openDir(path.Dir(node))
+// makeNode carries out a Dir, Symlink or File entry.
+func (r *Root) makeNode(m specs.Mount, data []byte) error {
+	dir, name, err := r.at.parent(m.Destination, true)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(parent)
-	return failed("create", node, create(parent, path.Base(node)))
+	switch m.Type {
+	case Dir:
+		err = makeDir(dir, name)
+	case Symlink:
+		err = replace(dir, name, func() error { return unix.Symlinkat(m.Source, dir, name) })
+	default:
+		err = replace(dir, name, func() error { return writeFile(dir, name, m, data) })
+	}
+	return failed("create", m.Destination, err)
 }
 
-// replace makes a node with create, which must fail if one is there.
-func (r *Root) replace(node string, create func(parent int, name string) error) error {
-	return r.inParent(node, func(parent int, name string) error {
-		if err := create(parent, name); !errors.Is(err, unix.EEXIST) {
-			return err
+// makeMountPoint makes a directory or an empty file, whichever tree is.
+func makeMountPoint(dir int, name string, tree int) error {
+	var st unix.Stat_t
+	if err := unix.Fstat(tree, &st); err != nil {
+		return err
+	}
+	if isDir(&st) {
+		return makeDir(dir, name)
+	}
+	return replace(dir, name, func() error { return unix.Mknodat(dir, name, unix.S_IFREG|0o600, 0) })
+}
+
+// makeDir keeps a directory that is there already.
+func makeDir(dir int, name string) error {
+	return replace(dir, name, func() error {
+		var st unix.Stat_t
+		err := unix.Mkdirat(dir, name, 0o755)
+		if err != nil && unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil && isDir(&st) {
+			return nil
 		}
-		if err := unix.Unlinkat(parent, name, 0); err != nil {
-			return err
-		}
-		return create(parent, name)
+		return err
 	})
 }
 
-func (r *Root) makeLink(m specs.Mount) error {
-	return r.replace(m.Destination, func(parent int, name string) error {
-		return unix.Symlinkat(m.Source, parent, name)
-	})
+func isDir(st *unix.Stat_t) bool { return st.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+// replace makes a node with create, which must fail if one is in the way.
+func replace(dir int, name string, create func() error) error {
+	if err := create(); !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	if err := unix.Unlinkat(dir, name, 0); err != nil {
+		return err
+	}
+	return create()
 }
 
-func (r *Root) makeFile(m specs.Mount, data []byte) error {
+func writeFile(dir int, name string, m specs.Mount, data []byte) error {
 	mode, err := fileMode(m)
 	if err != nil {
-		return failed("create", m.Destination, err)
+		return err
 	}
-	return r.replace(m.Destination, func(parent int, name string) error {
-		fd, err := createFile(parent, name, mode, data)
-		if err != nil {
-			return err
-		}
-		return unix.Close(fd)
-	})
+	fd, err := createFile(dir, name, mode, data)
+	if err != nil {
+		return err
+	}
+	return unix.Close(fd)
 }
 
 func fileMode(m specs.Mount) (uint32, error) {
@@ -87,8 +88,8 @@ func fileMode(m specs.Mount) (uint32, error) {
 	return 0o644, nil
 }
 
-func createFile(parent int, name string, mode uint32, data []byte) (int, error) {
-	fd, err := unix.Openat(parent, name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
+func createFile(dir int, name string, mode uint32, data []byte) (int, error) {
+	fd, err := unix.Openat(dir, name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
 	if err != nil {
 		return -1, err
 	}
@@ -101,24 +102,4 @@ func createFile(parent int, name string, mode uint32, data []byte) (int, error) 
 		data = data[n:]
 	}
 	return fd, nil
-}
-
-// mountPoint opens the place at which tree is to be mounted.
-func (r *Root) mountPoint(m specs.Mount, tree int) (int, error) {
-	if !has(m, Create) {
-		return openPath(r.fd, "."+m.Destination)
-	}
-	var st unix.Stat_t
-	if err := unix.Fstat(tree, &st); err != nil {
-		return -1, failed("stat", m.Source, err)
-	}
-	if st.Mode&unix.S_IFMT == unix.S_IFDIR {
-		return r.openDir(m.Destination)
-	}
-	point := -1
-	err := r.replace(m.Destination, func(parent int, name string) (err error) {
-		point, err = unix.Openat(parent, name, unix.O_RDONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
-		return err
-	})
-	return point, err
 }

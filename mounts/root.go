@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -15,7 +16,8 @@ type Root struct {
 	// closes them.
 	Leases []int
 
-	fd    int
+	mu    sync.Mutex // guards at, once Build has returned
+	at    cursor
 	list  []specs.Mount
 	vault int // the tmpfs that holds the leases, or -1
 }
@@ -31,7 +33,8 @@ func Build(list []specs.Mount, trees []int, contents Contents) (*Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Root{fd: fd, list: list, vault: -1}
+	r := &Root{at: cursor{root: fd}, list: list, vault: -1}
+	defer r.at.rewind()
 	for _, m := range list {
 		if fromHost(m) {
 			err = r.attach(m, trees[0])
@@ -56,30 +59,42 @@ func (r *Root) Restore(path string) error {
 	if i < 0 {
 		return failed("restore", path, errors.New("no such mount in the plan"))
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.at.rewind()
+	dir, name, err := r.at.parent(path, false)
+	if err != nil {
+		return err
+	}
 	var st unix.Statx_t
-	if err := unix.Statx(r.fd, "."+path, unix.AT_SYMLINK_NOFOLLOW, 0, &st); err != nil {
+	if err := unix.Statx(dir, name, unix.AT_SYMLINK_NOFOLLOW, 0, &st); err != nil {
 		return failed("stat", path, err)
 	}
 	if st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
 		return nil
 	}
-	return r.add(r.list[i], nil)
+	return r.bindInside(r.list[i])
+}
+
+// OpenDir opens the directory at the absolute path for reading.
+func (r *Root) OpenDir(path string) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.at.rewind()
+	dir, name, err := r.at.parent(path+"/.", false)
+	if err != nil {
+		return -1, err
+	}
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|dirFlags, 0)
+	return fd, failed(OpOpen, path, err)
 }
 
 func (r *Root) add(m specs.Mount, data []byte) error {
 	var tree int
 	var err error
 	switch m.Type {
-	case File:
-		return r.makeFile(m, data)
-	case Symlink:
-		return r.makeLink(m)
-	case Dir:
-		dir, err := r.openDir(m.Destination)
-		if err != nil {
-			return err
-		}
-		return unix.Close(dir)
+	case Dir, Symlink, File:
+		return r.makeNode(m, data)
 	case Bind:
 		return r.bindInside(m)
 	case Lease:
@@ -100,7 +115,7 @@ func (r *Root) bindInside(m specs.Mount) (err error) {
 	const tries = 20
 	for range tries {
 		var tree int
-		if tree, err = cloneTree(r.fd, "."+m.Source, m); err == nil {
+		if tree, err = cloneTree(&r.at, m.Source, m); err == nil {
 			err = r.attach(m, tree)
 			unix.Close(tree)
 		}
@@ -112,13 +127,16 @@ func (r *Root) bindInside(m specs.Mount) (err error) {
 }
 
 func (r *Root) attach(m specs.Mount, tree int) error {
-	point, err := r.mountPoint(m, tree)
+	create := has(m, Create)
+	dir, name, err := r.at.parent(m.Destination, create)
+	if err == nil && create {
+		err = failed("create", m.Destination, makeMountPoint(dir, name, tree))
+	}
 	if err != nil {
 		return err
 	}
-	defer unix.Close(point)
-	err = unix.MoveMount(tree, "", point, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
-	return failed("move_mount", m.Destination, err)
+	// Unless asked to, move_mount does not follow a link at name.
+	return failedAt("move_mount", m.Destination, unix.MoveMount(tree, "", dir, name, unix.MOVE_MOUNT_F_EMPTY_PATH))
 }
 
 func (r *Root) newLease(m specs.Mount, data []byte) (int, error) {
@@ -137,7 +155,7 @@ func (r *Root) newLease(m specs.Mount, data []byte) (int, error) {
 		return -1, failed("create", m.Destination, err)
 	}
 	r.Leases = append(r.Leases, fd)
-	return cloneTree(r.vault, name, m)
+	return cloneTree(&cursor{root: r.vault}, name, m)
 }
 
 // attachTmpfs mounts a new tmpfs at path in the old root.
@@ -158,7 +176,7 @@ func (r *Root) seal() error {
 		}
 	}
 	for _, path := range paths {
-		err := unix.MountSetattr(r.fd, "."+path, unix.AT_SYMLINK_NOFOLLOW, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+		err := unix.MountSetattr(r.at.root, "."+path, unix.AT_SYMLINK_NOFOLLOW, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 		if err != nil {
 			return failed("mount_setattr", path, err)
 		}
@@ -169,7 +187,7 @@ func (r *Root) seal() error {
 // enter pivots onto the same directory, which stacks the old root on top of the
 // new one, so that no directory is needed to put it in.
 func (r *Root) enter() error {
-	if err := unix.Fchdir(r.fd); err != nil {
+	if err := unix.Fchdir(r.at.root); err != nil {
 		return failed("chdir", "/", err)
 	}
 	if err := unix.PivotRoot(".", "."); err != nil {

@@ -16,12 +16,19 @@ type Mapper func(uid, gid uint32) (userns int, err error)
 // in order. It may run in another process than Build: one that can reach the
 // sources, and is privileged enough to id-map them. The caller closes them.
 func OpenTrees(list []specs.Mount, mapper Mapper) ([]int, error) {
+	root, err := unix.Open("/", unix.O_PATH|dirFlags, 0)
+	if err != nil {
+		return nil, failed(OpOpen, "/", err)
+	}
+	defer unix.Close(root)
+	host := cursor{root: root}
+	defer host.rewind()
 	var trees []int
 	for _, m := range list {
 		if !fromHost(m) {
 			continue
 		}
-		tree, err := cloneTree(unix.AT_FDCWD, m.Source, m)
+		tree, err := cloneTree(&host, m.Source, m)
 		if err == nil {
 			trees = append(trees, tree)
 			if has(m, IDMap) {
@@ -47,25 +54,16 @@ func fromHost(m specs.Mount) bool { return m.Type == Bind && !has(m, Inside) }
 
 func has(m specs.Mount, option string) bool { return slices.Contains(m.Options, option) }
 
-// openPath opens path itself, even a link, through no link.
-func openPath(dir int, path string) (int, error) {
-	fd, err := unix.Openat2(dir, path, &unix.OpenHow{
-		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
-		Resolve: unix.RESOLVE_NO_SYMLINKS,
-	})
-	return fd, failed(OpOpen, path, err)
-}
-
-// cloneTree returns a detached copy of the mounts at path, with m's attributes.
-func cloneTree(dir int, path string, m specs.Mount) (int, error) {
-	source, err := openPath(dir, path)
+// cloneTree returns a detached copy of the mounts at path, which may itself be a
+// link, with m's attributes.
+func cloneTree(at *cursor, path string, m specs.Mount) (int, error) {
+	dir, name, err := at.parent(path, false)
 	if err != nil {
 		return -1, err
 	}
-	defer unix.Close(source)
-	tree, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
+	tree, err := unix.OpenTree(dir, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW|unix.AT_RECURSIVE)
 	if err != nil {
-		return -1, failed("open_tree", path, err)
+		return -1, failedAt("open_tree", path, err)
 	}
 	// A copy of a shared mount would carry what we mount in it back to the host.
 	if err := setattr(tree, &unix.MountAttr{Attr_set: attributes(m), Propagation: unix.MS_PRIVATE}); err != nil {

@@ -1,0 +1,67 @@
+package mounts
+
+import (
+	"errors"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A cursor walks paths one name at a time, and so through no symbolic link. It
+// keeps the directories of the last path open, since the next lies nearby.
+type cursor struct {
+	root int
+	open []openDir
+}
+
+type openDir struct {
+	name string
+	fd   int
+}
+
+const dirFlags = unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+
+// parent returns the directory that holds the absolute path, and the name in it.
+// The directory is the cursor's, and stays open until the next call. With create,
+// whatever is missing above the path is made.
+func (c *cursor) parent(path string, create bool) (dir int, name string, err error) {
+	dir = c.root
+	rest := strings.TrimPrefix(path, "/")
+	for depth := 0; ; depth++ {
+		var above bool
+		if name, rest, above = strings.Cut(rest, "/"); !above {
+			c.closeFrom(depth) // a mount at path would make them stale
+			return dir, name, nil
+		}
+		if depth == len(c.open) || c.open[depth].name != name {
+			c.closeFrom(depth)
+			fd, err := descend(dir, name, create)
+			if err != nil {
+				return -1, "", failed(OpOpen, path[:len(path)-len(rest)-1], err)
+			}
+			c.open = append(c.open, openDir{name, fd})
+		}
+		dir = c.open[depth].fd
+	}
+}
+
+func descend(dir int, name string, create bool) (int, error) {
+	fd, err := unix.Openat(dir, name, unix.O_PATH|dirFlags, 0)
+	if !create || !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
+		return fd, err
+	}
+	if err := makeDir(dir, name); err != nil {
+		return -1, err
+	}
+	return descend(dir, name, false)
+}
+
+func (c *cursor) closeFrom(depth int) {
+	for _, d := range c.open[depth:] {
+		unix.Close(d.fd)
+	}
+	c.open = c.open[:depth]
+}
+
+// rewind closes all but the root.
+func (c *cursor) rewind() { c.closeFrom(0) }
