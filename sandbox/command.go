@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/sigaction"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
 // Errors that Start and Exec wrap, for the exit statuses that a shell gives them.
@@ -22,14 +24,21 @@ var (
 
 // Command is a running command in a jail.
 type Command struct {
-	conn  conn
+	conn  wire.Conn
 	stdio *stdio
 	jail  *Jail // of a first command
 }
 
-// Start starts the jail's first command.
+// Start starts the jail's first command, as soon as the root is built. After an
+// error, the command may yet have run for a moment.
 func (j *Jail) Start(process *specs.Process, streams Streams) (*Command, error) {
 	cmd, err := start(j.command, process, streams)
+	if buildErr := j.Built(); buildErr != nil {
+		if j.End(); err == nil {
+			_ = cmd.stdio.finish() // the build's error says more
+		}
+		return nil, buildErr
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +46,12 @@ func (j *Jail) Start(process *specs.Process, streams Streams) (*Command, error) 
 	return cmd, nil
 }
 
-func start(c conn, process *specs.Process, streams Streams) (*Command, error) {
+func start(c wire.Conn, process *specs.Process, streams Streams) (*Command, error) {
 	s, err := connectStreams(c, streams)
 	if err != nil {
 		return nil, err
 	}
-	request := newMessage(kindStart).withString(process.Cwd).withStrings(process.Args).withStrings(process.Env)
-	_, err = c.call(request.withInt(s.terminalIndex).withFDs(s.inside[:]...))
+	_, err = c.Call(wire.Start{Dir: process.Cwd, Args: process.Args, Env: process.Env, Streams: s.inside, Terminal: s.terminalIndex}.Encode())
 	s.closeInside()
 	if err != nil {
 		return nil, errors.Join(startError(process.Args[0], err), s.finish())
@@ -54,14 +62,14 @@ func start(c conn, process *specs.Process, streams Streams) (*Command, error) {
 
 func startError(name string, err error) error {
 	name = hostile.Quote(name)
-	f, ok := errors.AsType[*failure](err)
+	f, ok := errors.AsType[*wire.Failure](err)
 	switch {
-	case !ok || f.errno == 0:
+	case !ok || f.Errno == 0:
 		return err
-	case f.errno == unix.ENOENT || f.errno == unix.ENOTDIR:
+	case f.Errno == unix.ENOENT || f.Errno == unix.ENOTDIR:
 		return fmt.Errorf("%s: %w", name, ErrNotFound)
 	default:
-		return fmt.Errorf("%s: %w: %w", name, ErrNotExecutable, f.errno)
+		return fmt.Errorf("%s: %w: %w", name, ErrNotExecutable, f.Errno)
 	}
 }
 
@@ -137,7 +145,7 @@ func (c *Command) Flush(signals chan os.Signal) error {
 
 func (c *Command) listen(stopped chan<- struct{}, exited chan<- unix.WaitStatus) {
 	for {
-		m, err := c.conn.receive()
+		m, err := c.conn.Receive()
 		switch {
 		case err != nil:
 			// PID 1 was killed, and the kernel is killing the rest.
@@ -146,13 +154,13 @@ func (c *Command) listen(stopped chan<- struct{}, exited chan<- unix.WaitStatus)
 			}
 			exited <- unix.WaitStatus(unix.SIGKILL)
 			return
-		case m.kind == kindExited:
+		case m.Kind == wire.KindExited:
 			if c.jail != nil {
 				c.jail.emptied = true
 			}
-			exited <- unix.WaitStatus(m.int())
+			exited <- unix.WaitStatus(m.Int())
 			return
-		case m.kind == kindStopped:
+		case m.Kind == wire.KindStopped:
 			stopped <- struct{}{}
 		}
 	}
@@ -174,7 +182,7 @@ func (c *Command) forward(sig unix.Signal) {
 }
 
 func (c *Command) signal(sig unix.Signal, group bool) {
-	_ = c.conn.send(newMessage(kindSignal).withInt(int(sig)).withBool(group)) // listen finds a dead jail
+	_ = c.conn.Send(wire.New(wire.KindSignal).WithInt(int(sig)).WithBool(group)) // listen finds a dead jail
 }
 
 // suspend stops target, which is this process or 0 for its group, as Ctrl-Z
@@ -182,9 +190,9 @@ func (c *Command) signal(sig unix.Signal, group bool) {
 func (c *Command) suspend(target int) {
 	t := c.stdio.terminal
 	t.release()
-	handler := swapAction(unix.SIGTSTP, sigaction{})
+	handler := sigaction.Swap(unix.SIGTSTP, sigaction.Action{})
 	stopNow(target)
-	swapAction(unix.SIGTSTP, handler)
+	sigaction.Swap(unix.SIGTSTP, handler)
 	t.resume()
 	c.signal(unix.SIGCONT, true)
 }

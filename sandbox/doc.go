@@ -1,16 +1,11 @@
 // Package sandbox runs a plan in new Linux namespaces. It knows no provider and
 // no git.
 //
-//	func main() {
-//		if sandbox.IsInit() {
-//			os.Exit(sandbox.Init())
-//		}
-//		jail, err := sandbox.Spawn(walls) // PID 1 starts up while we plan
-//		defer jail.Close()
-//		err = jail.Build(plan)
-//		cmd, err := jail.Start(plan.Spec.Process, sandbox.OwnStreams())
-//		status, err := cmd.Wait(signals)
-//	}
+//	jail, err := sandbox.Spawn(walls) // PID 1 starts up while we plan
+//	defer jail.Close()
+//	err = jail.Build(plan)
+//	cmd, err := jail.Start(plan.Spec.Process, sandbox.OwnStreams())
+//	status, err := cmd.Wait(signals)
 //
 // Two processes serve a jail: the caller, called the supervisor, and PID 1
 // inside, which is the same program started again. PID 1 builds the root, starts

@@ -10,6 +10,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
 // host is what can make a machine refuse a jail.
@@ -54,8 +55,8 @@ func explainByRoot(err error) error {
 
 func (h host) explain(err error) error {
 	var op string
-	if f, ok := errors.AsType[*failure](err); ok {
-		op = f.op
+	if f, ok := errors.AsType[*wire.Failure](err); ok {
+		op = f.Op
 	} else if e, ok := errors.AsType[*mounts.Error](err); ok {
 		op = e.Op
 	}

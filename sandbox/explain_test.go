@@ -8,6 +8,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
 func TestExplain(t *testing.T) {
@@ -17,8 +18,8 @@ func TestExplain(t *testing.T) {
 		err        error
 		cause, fix string
 	}{
-		{ubuntu, &failure{text: "sethostname", errno: unix.EPERM}, "AppArmor", "'/opt/my tools/swarph-jail' doctor --apparmor | sudo tee /etc/apparmor.d/"},
-		{ubuntu, &failure{op: mounts.OpOpen, text: "open /x", errno: unix.EACCES}, "open /x", "that you can reach it"},
+		{ubuntu, &wire.Failure{Text: "sethostname", Errno: unix.EPERM}, "AppArmor", "'/opt/my tools/swarph-jail' doctor --apparmor | sudo tee /etc/apparmor.d/"},
+		{ubuntu, &wire.Failure{Op: mounts.OpOpen, Text: "open /x", Errno: unix.EACCES}, "open /x", "that you can reach it"},
 		{host{release: "5.10.0-28-amd64"}, unix.ENOSYS, "5.10.0-28-amd64 lacks mount_setattr", "5.12"},
 		{host{release: "6.1.0", container: true, filtered: true}, unix.EPERM, "container", "seccomp=unconfined"},
 		{host{release: "6.1.0", filtered: true}, unix.EPERM, "seccomp", "RestrictNamespaces"},

@@ -3,28 +3,27 @@ package sandbox
 import (
 	"errors"
 	"net"
-	"net/netip"
 	"os"
-	"slices"
 	"sync"
 
-	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
 // Jail is the supervisor's handle on a jail.
 type Jail struct {
 	walls   Walls
 	pid     int
-	command conn
+	command wire.Conn
 
+	built     func() error // see Built
 	leases    map[string]*os.File
-	listeners map[netip.AddrPort]net.Listener
+	listeners map[uint16]*net.TCPListener
 
 	calls   sync.Mutex // one request at a time on control
-	control conn
+	control wire.Conn
 
 	life   sync.Mutex // keeps Kill from a pid that has been reaped
 	reaped bool
@@ -35,43 +34,55 @@ type Jail struct {
 // PID returns the host's pid of the jail's PID 1. It is not reused before End.
 func (j *Jail) PID() int { return j.pid }
 
-// Build has PID 1 build the plan's root and open its listeners.
-func (j *Jail) Build(p Plan) error {
-	request := p.encode(newMessage(kindBuild))
+// Build has PID 1 build the plan's root and open its listeners. It does not wait
+// for that: Built and Start do.
+func (j *Jail) Build(p Plan) (err error) {
+	request := wire.Plan{Mounts: p.Spec.Mounts, Contents: p.Contents, Ports: p.Ports}
 	if j.walls.ByRoot {
 		// The jail's uid can neither reach root's files nor id-map them.
 		maps := idmaps{walls: j.walls, made: map[owner]int{}}
 		defer maps.close()
-		trees, err := mounts.OpenTrees(p.Spec.Mounts, maps.userns)
-		if err != nil {
+		if request.Trees, err = mounts.OpenTrees(p.Spec.Mounts, maps.userns); err != nil {
 			return explain(err)
 		}
-		defer mounts.Close(trees)
-		request.withFDs(trees...)
+		defer mounts.Close(request.Trees)
 	}
-	reply, err := j.call(request)
+	if err := j.control.Ask(request.Encode()); err != nil {
+		return explain(err)
+	}
+	j.built = sync.OnceValue(func() error { return j.adopt(p) })
+	return nil
+}
+
+// Built waits for the outcome of Build. Lease, Listener, Recover and Terminate
+// come after it, or after Start.
+func (j *Jail) Built() error { return j.built() }
+
+// adopt takes the descriptors that PID 1 makes for the plan.
+func (j *Jail) adopt(p Plan) error {
+	reply, err := j.control.Await()
 	if err != nil {
 		return explain(err)
 	}
-	return j.adopt(p, reply)
-}
-
-// adopt takes the descriptors that PID 1 made for the plan.
-func (j *Jail) adopt(p Plan, reply *message) error {
-	leases := slices.DeleteFunc(slices.Clone(p.Spec.Mounts), func(m specs.Mount) bool { return m.Type != mounts.Lease })
-	if err := reply.check(len(leases) + len(p.Listen)); err != nil {
+	var leases []string
+	for _, m := range p.Spec.Mounts {
+		if m.Type == mounts.Lease {
+			leases = append(leases, m.Destination)
+		}
+	}
+	if err := reply.Check(len(leases) + len(p.Ports)); err != nil {
 		return err
 	}
-	j.leases, j.listeners = map[string]*os.File{}, map[netip.AddrPort]net.Listener{}
-	for i, m := range leases {
-		j.leases[m.Destination] = os.NewFile(uintptr(reply.fds[i]), m.Destination)
+	j.leases, j.listeners = map[string]*os.File{}, map[uint16]*net.TCPListener{}
+	for i, path := range leases {
+		j.leases[path] = os.NewFile(uintptr(reply.FDs[i]), path)
 	}
-	for i, addr := range p.Listen {
-		l, err := newListener(reply.fds[len(leases)+i])
+	for i, port := range p.Ports {
+		l, err := newListener(reply.FDs[len(leases)+i])
 		if err != nil {
 			return err
 		}
-		j.listeners[addr] = l
+		j.listeners[port] = l.(*net.TCPListener)
 	}
 	return nil
 }
@@ -80,19 +91,19 @@ func (j *Jail) adopt(p Plan, reply *message) error {
 // Close.
 func (j *Jail) Lease(path string) *os.File { return j.leases[path] }
 
-// Listener returns the listener at an address of the plan's Listen.
-func (j *Jail) Listener(addr netip.AddrPort) net.Listener { return j.listeners[addr] }
+// Listener returns the listener at one of the plan's Ports.
+func (j *Jail) Listener(port uint16) *net.TCPListener { return j.listeners[port] }
 
 // Recover puts back the plan's cover or pin at path, if the host has renamed
 // over the file that it was on.
 func (j *Jail) Recover(path string) error {
-	_, err := j.call(newMessage(kindRestore).withString(path))
+	_, err := j.call(wire.New(wire.KindRestore).WithText(path))
 	return err
 }
 
 // Terminate sends SIGTERM to every jailed process, and continues stopped ones.
 func (j *Jail) Terminate() error {
-	_, err := j.call(newMessage(kindTerminate))
+	_, err := j.call(wire.New(wire.KindTerminate))
 	return err
 }
 
@@ -105,17 +116,11 @@ func (j *Jail) Kill() {
 	}
 }
 
-// Close ends the jail, and releases its leases and listeners. After a command's
-// normal end it does not wait while the kernel takes the namespaces down.
+// Close ends the jail, and releases its leases and listeners.
 func (j *Jail) Close() {
-	if !j.emptied {
-		j.End()
-	}
-	for _, c := range []conn{j.control, j.command} {
-		if c.UnixConn != nil {
-			c.Close()
-		}
-	}
+	j.End()
+	j.control.Close()
+	j.command.Close()
 	for _, f := range j.leases {
 		f.Close()
 	}
@@ -125,8 +130,12 @@ func (j *Jail) Close() {
 }
 
 // End is Kill, and waits until nothing is left: the kernel lets us reap PID 1
-// only after every other process in its namespace.
+// only after every other process in its namespace. After a command's normal end
+// it does not wait while the kernel takes the namespaces down.
 func (j *Jail) End() {
+	if j.emptied {
+		return
+	}
 	j.Kill()
 	j.life.Lock()
 	defer j.life.Unlock()
@@ -136,10 +145,10 @@ func (j *Jail) End() {
 	}
 }
 
-func (j *Jail) call(request *message) (*message, error) {
+func (j *Jail) call(request *wire.Message) (*wire.Message, error) {
 	j.calls.Lock()
 	defer j.calls.Unlock()
-	return j.control.call(request)
+	return j.control.Call(request)
 }
 
 func reap(pid int) {

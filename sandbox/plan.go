@@ -1,13 +1,13 @@
 package sandbox
 
 import (
-	"net/netip"
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/seccomp"
 )
 
 // Hostname is every jail's host name.
@@ -63,7 +63,7 @@ func (w Walls) namespaces() []namespace {
 }
 
 // Seccomp describes the filter in OCI's terms, for a plan that is to be printed.
-func (w Walls) Seccomp() *specs.LinuxSeccomp { return describeFilter(w.ByRoot) }
+func (w Walls) Seccomp() *specs.LinuxSeccomp { return seccomp.Describe(w.ByRoot) }
 
 // Spec returns an OCI runtime config for process behind these walls. It leaves
 // out Seccomp, which a launch has no use for: PID 1 compiles the rules itself.
@@ -92,43 +92,7 @@ func (w Walls) Spec(process specs.Process, list []specs.Mount) *specs.Spec {
 type Plan struct {
 	Spec     *specs.Spec
 	Contents mounts.Contents
-	// Listen are addresses on the jail's loopback at which the supervisor
-	// accepts connections.
-	Listen []netip.AddrPort
-}
-
-func (p Plan) encode(m *message) *message {
-	m.withInt(len(p.Spec.Mounts))
-	for _, mount := range p.Spec.Mounts {
-		m.withString(mount.Type).withString(mount.Destination).withString(mount.Source).withStrings(mount.Options)
-	}
-	m.withInt(len(p.Contents))
-	for path, data := range p.Contents {
-		m.withString(path).withString(string(data))
-	}
-	m.withInt(len(p.Listen))
-	for _, addr := range p.Listen {
-		m.withString(addr.String())
-	}
-	return m
-}
-
-// decodePlan returns as much of a plan as PID 1 needs to build it.
-func decodePlan(m *message) (Plan, error) {
-	p := Plan{Spec: &specs.Spec{Mounts: make([]specs.Mount, m.count())}, Contents: mounts.Contents{}}
-	for i := range p.Spec.Mounts {
-		p.Spec.Mounts[i] = specs.Mount{Type: m.string(), Destination: m.string(), Source: m.string(), Options: m.strings()}
-	}
-	for range m.count() {
-		path := m.string()
-		p.Contents[path] = []byte(m.string())
-	}
-	for range m.count() {
-		addr, err := netip.ParseAddrPort(m.string())
-		if err != nil {
-			return Plan{}, err
-		}
-		p.Listen = append(p.Listen, addr)
-	}
-	return p, m.check(len(m.fds))
+	// Ports are those on the jail's 127.0.0.1 at which the supervisor accepts
+	// connections.
+	Ports []uint16
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
 // Serve makes a socket at path through which Exec, Terminate and OpenDir reach
@@ -25,7 +26,7 @@ func (j *Jail) Serve(path string) error {
 	}
 	j.calls.Lock()
 	defer j.calls.Unlock()
-	return j.control.send(newMessage(kindServe).withFDs(fd))
+	return j.control.Send(wire.New(wire.KindServe, fd))
 }
 
 // Exec starts a further command in the jail that serves socket, with the first
@@ -40,38 +41,38 @@ func Exec(socket string, args, env []string, streams Streams) (*Command, error) 
 
 // Terminate is Jail.Terminate for the jail that serves socket.
 func Terminate(socket string) error {
-	_, err := callAt(socket, newMessage(kindTerminate))
+	_, err := callAt(socket, wire.New(wire.KindTerminate))
 	return err
 }
 
 // OpenDir opens a directory of the jail that serves socket, through no link.
 // What it holds is hostile.
 func OpenDir(socket, path string) (*os.File, error) {
-	reply, err := callAt(socket, newMessage(kindOpen).withString(path))
+	reply, err := callAt(socket, wire.New(wire.KindOpenDir).WithText(path))
 	if err == nil {
-		err = reply.check(1)
+		err = reply.Check(1)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(uintptr(reply.fds[0]), path), nil
+	return os.NewFile(uintptr(reply.FDs[0]), path), nil
 }
 
-func callAt(socket string, request *message) (*message, error) {
+func callAt(socket string, request *wire.Message) (*wire.Message, error) {
 	c, err := dial(socket)
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
-	return c.call(request)
+	return c.Call(request)
 }
 
-func dial(socket string) (conn, error) {
+func dial(socket string) (wire.Conn, error) {
 	fd, err := unixSocket(socket, unix.Connect)
 	if err != nil {
-		return conn{}, fmt.Errorf("cannot reach the jail at %s: %w", socket, err)
+		return wire.Conn{}, fmt.Errorf("cannot reach the jail at %s: %w", socket, err)
 	}
-	return newConn(fd)
+	return wire.NewConn(fd), nil
 }
 
 // unixSocket binds or connects a new socket to path. It goes through the
@@ -86,7 +87,10 @@ func unixSocket(path string, use func(int, unix.Sockaddr) error) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	if err := use(fd, &unix.SockaddrUnix{Name: proc.FD(dir) + "/" + filepath.Base(path)}); err != nil {
+	if err = use(fd, &unix.SockaddrUnix{Name: proc.FD(dir) + "/" + filepath.Base(path)}); err == nil {
+		err = unix.SetNonblock(fd, true) // only now, so that connect waits for room
+	}
+	if err != nil {
 		unix.Close(fd)
 		return -1, err
 	}

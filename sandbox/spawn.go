@@ -11,15 +11,15 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	_ "github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/pid1" // takes over in the program that startInit starts
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
-const initName = "swarph-jail-init"
-
-// PID 1 finds its sockets here.
-const (
-	controlFD = 3
-	commandFD = 4
-)
+// Inside reports whether this process is in a jail.
+func Inside() bool {
+	cmdline, _ := os.ReadFile("/proc/1/cmdline")
+	return string(cmdline) == wire.Name+"\x00"
+}
 
 // Spawn starts a jail's PID 1, which waits for Build.
 func Spawn(w Walls) (*Jail, error) {
@@ -35,15 +35,9 @@ func Spawn(w Walls) (*Jail, error) {
 	if err != nil {
 		return nil, explain(fmt.Errorf("cannot create namespaces: %w", err))
 	}
-	j := &Jail{walls: w, pid: pid}
-	if j.control, err = newConn(sockets[0]); err == nil {
-		j.command, err = newConn(sockets[1])
-	}
-	if err == nil {
-		err = writeIDMaps(pid, w)
-	}
-	if err == nil {
-		err = j.control.send(w.encode(newMessage(kindBecome)))
+	j := &Jail{walls: w, pid: pid, control: wire.NewConn(sockets[0]), command: wire.NewConn(sockets[1])}
+	if err = writeIDMaps(pid, w); err == nil {
+		err = j.control.Send(wire.Walls{UID: w.UID, GID: w.GID, Hostname: Hostname, ByRoot: w.ByRoot, HostNetwork: w.HostNetwork}.Encode())
 	}
 	if err != nil {
 		j.Close()
@@ -58,7 +52,7 @@ func startInit(namespaces uintptr) (pid int, ours []int, err error) {
 	const closed = ^uintptr(0)
 	files := []uintptr{closed, closed, uintptr(unix.Stderr)}
 	for range 2 {
-		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		pair, err := unix.Socketpair(unix.AF_UNIX, wire.SocketType, 0)
 		if err != nil {
 			mounts.Close(ours)
 			return 0, nil, err
@@ -66,7 +60,7 @@ func startInit(namespaces uintptr) (pid int, ours []int, err error) {
 		defer unix.Close(pair[1])
 		ours, files = append(ours, pair[0]), append(files, uintptr(pair[1]))
 	}
-	pid, err = syscall.ForkExec("/proc/self/exe", []string{initName}, &syscall.ProcAttr{
+	pid, err = syscall.ForkExec("/proc/self/exe", []string{wire.Name}, &syscall.ProcAttr{
 		Env:   []string{"GOMAXPROCS=2"},
 		Files: files,
 		Sys: &syscall.SysProcAttr{
@@ -100,14 +94,4 @@ func writeIDMaps(pid int, w Walls) error {
 		return explain(fmt.Errorf("cannot map your uid into the jail: %w", err))
 	}
 	return nil
-}
-
-func (w Walls) encode(m *message) *message {
-	return m.withInt(w.UID).withInt(w.GID).withBool(w.ByRoot).withBool(w.HostNetwork)
-}
-
-// decodeWalls returns as much of the walls as can be seen from inside.
-func decodeWalls(m *message) (Walls, error) {
-	w := Walls{UID: m.int(), GID: m.int(), ByRoot: m.bool(), HostNetwork: m.bool()}
-	return w, m.check(0)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
 // Streams are a command's standard input, output and error.
@@ -89,7 +90,7 @@ type stdio struct {
 	relays  sync.WaitGroup
 }
 
-func connectStreams(c conn, streams Streams) (*stdio, error) {
+func connectStreams(c wire.Conn, streams Streams) (*stdio, error) {
 	s := &stdio{terminalIndex: -1}
 	if err := s.connect(c, streams); err != nil {
 		s.closeInside()
@@ -98,7 +99,7 @@ func connectStreams(c conn, streams Streams) (*stdio, error) {
 	return s, nil
 }
 
-func (s *stdio) connect(c conn, streams Streams) error {
+func (s *stdio) connect(c wire.Conn, streams Streams) error {
 	var stats [3]unix.Stat_t
 	var ttys Streams
 	for i, f := range streams {
@@ -159,15 +160,15 @@ func (s *stdio) addPipe(i int, outside *os.File) error {
 	return nil
 }
 
-func (s *stdio) addPty(c conn, ttys Streams) error {
-	reply, err := c.call(newMessage(kindPty))
+func (s *stdio) addPty(c wire.Conn, ttys Streams) error {
+	reply, err := c.Call(wire.New(wire.KindOpenPty))
 	if err == nil {
-		err = reply.check(2)
+		err = reply.Check(2)
 	}
 	if err != nil {
 		return err
 	}
-	master, slave := os.NewFile(uintptr(reply.fds[0]), "pty"), reply.fds[1]
+	master, slave := os.NewFile(uintptr(reply.FDs[0]), "pty"), reply.FDs[1]
 	s.made = append(s.made, slave)
 	for i, f := range ttys {
 		if f != nil {

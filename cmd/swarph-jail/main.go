@@ -13,7 +13,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/creds/renew"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/run"
-	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
 // version is set by the Makefile.
@@ -42,9 +41,6 @@ func commands() []command {
 }
 
 func main() {
-	if sandbox.IsInit() {
-		os.Exit(sandbox.Init())
-	}
 	if renew.IsKeeper() {
 		os.Exit(renew.Keep())
 	}

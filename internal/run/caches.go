@@ -8,13 +8,15 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cache"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
-	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
 const cacheDir = rootfs.Private + "/cache"
 
 // caches gives builds what they have outside: warm caches and the same mirrors.
-type caches struct{ held io.Closer }
+type caches struct {
+	idle
+	held io.Closer
+}
 
 func (c *caches) plan(d *draft) error {
 	mirrors := d.net.mirrors
@@ -80,8 +82,6 @@ func useMirrors(d *draft, m cache.Mirrors) {
 		d.root.Add(rootfs.Entry{Kind: rootfs.File, Path: "/.cargo/config.toml", Data: m.Cargo, Why: "your choice of cargo registry"})
 	}
 }
-
-func (*caches) start(*sandbox.Jail) error { return nil }
 
 func (c *caches) finish(*Result) {
 	if c.held != nil {

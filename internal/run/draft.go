@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,10 +47,10 @@ type draft struct {
 	program   string // the command's host path, or "" if it has none
 	cli       string // the provider's CLI's, likewise
 
-	root   *rootfs.Builder
-	args   []string
-	env    []string
-	listen []netip.AddrPort
+	root  *rootfs.Builder
+	args  []string
+	env   []string
+	ports []uint16 // on the jail's loopback
 
 	// facts are shown by --dry-run.
 	facts []Fact
@@ -167,5 +166,5 @@ func (d *draft) complete() (sandbox.Plan, *rootfs.View, error) {
 	list, contents := view.Mounts()
 	spec := d.walls.Spec(specs.Process{Args: d.args, Env: d.env, Cwd: d.dir}, list)
 	spec.Linux.Resources = d.cfg.Limits.Resources()
-	return sandbox.Plan{Spec: spec, Contents: contents, Listen: d.listen}, view, nil
+	return sandbox.Plan{Spec: spec, Contents: contents, Ports: d.ports}, view, nil
 }

@@ -11,6 +11,7 @@ import (
 
 // guarded shows git its repository, and keeps the jail from poisoning it.
 type guarded struct {
+	idle
 	guard *guard.Guard // nil if there is nothing to guard
 	warn  func(error)
 }
@@ -65,11 +66,10 @@ func newSite(d *draft) *guard.Site {
 	return site
 }
 
-func (g *guarded) start(jail *sandbox.Jail) error {
+func (g *guarded) serve(jail *sandbox.Jail) {
 	if g.guard != nil {
 		g.guard.Watch(jail.Recover)
 	}
-	return nil
 }
 
 func (g *guarded) finish(result *Result) {

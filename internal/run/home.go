@@ -10,12 +10,12 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
-	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
 // home fills the jail's HOME with what every command needs, and with --keep puts
 // it on disk.
 type home struct {
+	idle
 	kept     string // its host path, once it is there
 	provider *creds.Provider
 }
@@ -69,8 +69,6 @@ func (h *home) mkdir(name string) error {
 	defer root.Close()
 	return root.MkdirAll(name, 0o700)
 }
-
-func (*home) start(*sandbox.Jail) error { return nil }
 
 // finish removes the empty file on which the lease was mounted, or the login that
 // someone made inside a jail that had none.

@@ -11,6 +11,7 @@ import (
 // limits is the part behind --memory, --cpus and --pids. Without them it does
 // nothing at all.
 type limits struct {
+	idle
 	id    string
 	asked cgroup.Limits
 	warn  func(error)
@@ -27,7 +28,7 @@ func (l *limits) plan(d *draft) error {
 	return l.refusal(cgroup.Check())
 }
 
-func (l *limits) start(jail *sandbox.Jail) (err error) {
+func (l *limits) admit(jail *sandbox.Jail) (err error) {
 	if l.asked != (cgroup.Limits{}) {
 		l.group, err = cgroup.Confine(l.id, jail.PID(), l.asked)
 	}

@@ -16,6 +16,7 @@ import (
 
 // login gives the jail its provider's auth file, and keeps that current.
 type login struct {
+	idle
 	lender   lender
 	follower *renew.Follower
 	path     string // of the auth file in the jail
@@ -114,9 +115,9 @@ func (l *login) mount(d *draft, file []byte) {
 	d.root.Add(rootfs.Entry{Kind: rootfs.Lease, Path: l.path, Data: l.lent, Why: "the lease on " + d.provider.Name + "'s login"})
 }
 
-func (l *login) start(jail *sandbox.Jail) error {
+func (l *login) serve(jail *sandbox.Jail) {
 	if l.follower == nil {
-		return nil
+		return
 	}
 	lease := jail.Lease(l.path)
 	l.follower.Follow(func(current creds.Login) {
@@ -124,7 +125,6 @@ func (l *login) start(jail *sandbox.Jail) error {
 			l.warn(fmt.Errorf("cannot update the jail's login: %w", err))
 		}
 	})
-	return nil
 }
 
 // rewrite writes only on a change, because a reader can see half of a write.

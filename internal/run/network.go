@@ -23,6 +23,7 @@ import (
 
 // network is the jail's way out. Later parts may add to its options.
 type network struct {
+	idle
 	draft   *draft
 	opts    egress.Options
 	trust   trust
@@ -59,10 +60,7 @@ func (n *network) plan(d *draft) (err error) {
 		return nil
 	}
 	d.supply(egress.Environ(n.address(), sandbox.Hostname)...)
-	d.listen = append(d.listen, n.address())
-	for _, port := range n.opts.Policy.Forwards() {
-		d.listen = append(d.listen, egress.OnLoopback(port))
-	}
+	d.ports = append([]uint16{n.address().Port()}, n.opts.Policy.Forwards()...)
 	var telemetry []string
 	if d.provider != nil {
 		telemetry = d.provider.Hosts.Telemetry
@@ -154,20 +152,19 @@ func (n *network) judge(host string) (Answer, error) {
 	return Answer{Verdict: string(egress.Refused), Rule: v.Rule, Flag: v.Flag}, err
 }
 
-func (n *network) start(jail *sandbox.Jail) error {
+func (n *network) serve(jail *sandbox.Jail) {
 	if n.opts.Policy.Mode == egress.Host {
 		if n.onHost != nil {
 			n.proxy = egress.New(egress.Options{Offer: n.opts.Offer}) // its policy allows nothing
 			n.proxy.Serve(n.onHost)
 		}
-		return nil
+		return
 	}
 	n.proxy = egress.New(n.opts)
-	n.proxy.Serve(jail.Listener(n.address()))
+	n.proxy.Serve(jail.Listener(n.address().Port()))
 	for _, port := range n.opts.Policy.Forwards() {
-		n.proxy.Forward(jail.Listener(egress.OnLoopback(port)).(*net.TCPListener), port)
+		n.proxy.Forward(jail.Listener(port), port)
 	}
-	return nil
 }
 
 func (n *network) finish(*Result) {

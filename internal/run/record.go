@@ -11,6 +11,7 @@ import (
 
 // record takes the run's name, and keeps the record by which others find it.
 type record struct {
+	idle
 	runs liveness.Registry
 	id   string
 	run  *liveness.Run // nil in a dry run, or if it could not begin
@@ -61,7 +62,7 @@ func newRecord(d *draft) (liveness.Record, error) {
 }
 
 // The socket comes first, so that a recorded jail can always be reached.
-func (r *record) start(jail *sandbox.Jail) error {
+func (r *record) admit(jail *sandbox.Jail) error {
 	if err := jail.Serve(r.run.Path(liveness.Socket)); err != nil {
 		return err
 	}

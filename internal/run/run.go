@@ -36,12 +36,22 @@ const idVariable = "SWARPH_JAIL"
 type part interface {
 	// plan adds to the draft, while PID 1 is starting up.
 	plan(*draft) error
-	// start is called once the root is built, before the command starts.
-	start(*sandbox.Jail) error
+	// admit does what must hold before the command starts, while PID 1 is
+	// building the root.
+	admit(*sandbox.Jail) error
+	// serve starts what runs beside the command, once that has started.
+	serve(*sandbox.Jail)
 	// finish is called, in reverse order, on every part whose plan was called,
 	// even if that failed. No jailed process is left by then.
 	finish(*Result)
 }
+
+// idle is embedded by a part that has nothing to do at some stage.
+type idle struct{}
+
+func (idle) admit(*sandbox.Jail) error { return nil }
+func (idle) serve(*sandbox.Jail)       {}
+func (idle) finish(*Result)            {}
 
 // newParts returns a run's parts. The record is first, so that it takes the name
 // before anything else is touched, and hears last how the run ended.
@@ -52,7 +62,7 @@ func newParts() []part {
 // A Result is how a run ended. Parts may change it as they finish.
 type Result struct {
 	Status int
-	// Ran says that the command was started.
+	// Ran says that the command may have run.
 	Ran bool
 	// Findings are what the guard disarmed.
 	Findings []string

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,12 +40,15 @@ func (s *supervisor) supervise(result *Result) error {
 	if streams == (sandbox.Streams{}) {
 		streams = sandbox.OwnStreams()
 	}
+	result.Ran = true
 	cmd, err := s.jail.Start(plan.Spec.Process, streams)
 	if err != nil {
 		result.Status, err = startFailure(plan.Spec.Process.Args[0], err)
 		return err
 	}
-	result.Ran = true
+	for _, p := range s.planned {
+		p.serve(s.jail)
+	}
 	result.Status, err = s.wait(cmd)
 	return err
 }
@@ -54,7 +58,8 @@ type interruption unix.Signal
 
 func (i interruption) Error() string { return unix.Signal(i).String() }
 
-// prepare plans while PID 1 starts up, then builds the jail and starts the parts.
+// prepare plans while PID 1 starts up, and has the parts admit the jail while
+// PID 1 builds it.
 func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -127,13 +132,17 @@ func (s *supervisor) build(plan sandbox.Plan) error {
 		return err
 	}
 	for _, p := range s.planned {
-		if err := p.start(s.jail); err != nil {
-			return err
+		if err := p.admit(s.jail); err != nil {
+			return cmp.Or(s.jail.Built(), err) // a failed build leaves no jail to admit
 		}
 	}
-	if s.cfg.Started != nil {
-		s.cfg.Started(s.jail.PID())
+	if s.cfg.Started == nil {
+		return nil
 	}
+	if err := s.jail.Built(); err != nil {
+		return err
+	}
+	s.cfg.Started(s.jail.PID())
 	return nil
 }
 
@@ -154,7 +163,7 @@ func (s *supervisor) wait(cmd *sandbox.Command) (int, error) {
 }
 
 func (s *supervisor) finish(result *Result) {
-	if s.jail != nil && !result.Ran {
+	if s.jail != nil {
 		s.jail.End()
 	}
 	for _, p := range slices.Backward(s.planned) {

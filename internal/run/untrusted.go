@@ -10,12 +10,11 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
-	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
 // untrusted refuses a repository that could run a program, or that holds nothing
 // to review.
-type untrusted struct{}
+type untrusted struct{ idle }
 
 func (*untrusted) plan(d *draft) error {
 	if d.workspace == "" {
@@ -39,10 +38,6 @@ func (*untrusted) plan(d *draft) error {
 	}
 	return CheckBase(d.workspace, d.cfg.Base, d.warn)
 }
-
-func (*untrusted) start(*sandbox.Jail) error { return nil }
-
-func (*untrusted) finish(*Result) {}
 
 // refusal returns an error that lists findings, or nil if there are none.
 func refusal(dir string, findings []preflight.Finding) error {

@@ -1,23 +1,22 @@
-package sandbox
+package pid1
 
 import (
 	"cmp"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
-// forkExec starts process as execvp would. terminal is the index in stdio of its
-// controlling terminal, or -1.
-func forkExec(process *specs.Process, stdio []int, terminal int, first bool) (int, error) {
+// forkExec starts cmd as execvp would.
+func forkExec(cmd wire.Start, first bool) (int, error) {
+	stdio, terminal := cmd.Streams, cmd.Terminal
 	// The first command joins our session, so that it has a parent there: the
 	// kernel discards Ctrl-Z for an orphaned process group.
 	sys := &syscall.SysProcAttr{Setpgid: first, Setsid: !first}
@@ -31,17 +30,17 @@ func forkExec(process *specs.Process, stdio []int, terminal int, first bool) (in
 		sys.Setctty, sys.Ctty = true, terminal
 	}
 	// Relative names in PATH and the command are relative to the directory.
-	if err := unix.Chdir(process.Cwd); err != nil {
-		return 0, errors.New("cannot enter " + process.Cwd + ": " + err.Error())
+	if err := unix.Chdir(cmd.Dir); err != nil {
+		return 0, errors.New("cannot enter " + cmd.Dir + ": " + err.Error())
 	}
-	attr := &syscall.ProcAttr{Env: process.Env, Sys: sys, Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])}}
-	path, err := lookPath(process.Args[0], process.Env)
+	attr := &syscall.ProcAttr{Env: cmd.Env, Sys: sys, Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])}}
+	path, err := lookPath(cmd.Args[0], cmd.Env)
 	if err != nil {
 		return 0, err
 	}
-	pid, err := syscall.ForkExec(path, process.Args, attr)
+	pid, err := syscall.ForkExec(path, cmd.Args, attr)
 	if errors.Is(err, unix.ENOEXEC) && isText(path) {
-		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, process.Args[1:]...), attr)
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, cmd.Args[1:]...), attr)
 	}
 	return pid, err
 }
@@ -53,8 +52,8 @@ func lookPath(name string, env []string) (string, error) {
 		return name, nil
 	}
 	err := unix.ENOENT
-	for _, dir := range filepath.SplitList(environ.Get(env, "PATH")) {
-		path := filepath.Join(cmp.Or(dir, "."), name)
+	for dir := range strings.SplitSeq(environ.Get(env, "PATH"), ":") {
+		path := strings.TrimSuffix(cmp.Or(dir, "."), "/") + "/" + name
 		var st unix.Stat_t
 		if unix.Stat(path, &st) != nil || st.Mode&unix.S_IFMT == unix.S_IFDIR {
 			continue

@@ -1,4 +1,4 @@
-package sandbox
+package seccomp
 
 import (
 	"math"
@@ -6,8 +6,8 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// describeFilter returns the rules in OCI's terms.
-func describeFilter(byRoot bool) *specs.LinuxSeccomp {
+// Describe returns the rules in OCI's terms.
+func Describe(byRoot bool) *specs.LinuxSeccomp {
 	filter := &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Flags: []specs.LinuxSeccompFlag{specs.LinuxSeccompFlagSpecAllow}}
 	for _, a := range machineABIs() {
 		filter.Architectures = append(filter.Architectures, a.name)

@@ -1,33 +1,13 @@
-package sandbox
+package seccomp
 
 import (
 	"cmp"
 	"math"
-	"runtime"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
-
-// machineABIs is empty on a machine that we have no table for, where the filter
-// then lets nothing run.
-func machineABIs() []abi {
-	switch runtime.GOARCH {
-	case "amd64":
-		return amd64ABIs
-	case "arm64":
-		return arm64ABIs
-	}
-	return nil
-}
-
-func rulesFor(byRoot bool) []rule {
-	if byRoot {
-		return slices.Concat(denied, deniedByRoot)
-	}
-	return denied
-}
 
 type program = []unix.SockFilter
 
@@ -60,9 +40,9 @@ func onlyIf(test uint16, k uint32, then ...unix.SockFilter) program {
 	return append(program{jump, {Code: unix.BPF_JMP | unix.BPF_JA, K: uint32(len(then))}}, then...)
 }
 
-// compileFilter returns a program that applies rules on each ABI, allows what
+// compile returns a program that applies rules on each ABI, allows what
 // they do not deny, and kills a process that enters by another ABI.
-func compileFilter(abis []abi, rules []rule) program {
+func compile(abis []abi, rules []rule) program {
 	filter := program{load(offsetArch)}
 	for _, a := range abis {
 		body := program{load(offsetNumber)}

@@ -1,4 +1,4 @@
-package sandbox
+package seccomp
 
 import (
 	"github.com/opencontainers/runtime-spec/specs-go"

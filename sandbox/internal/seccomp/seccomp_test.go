@@ -1,4 +1,4 @@
-package sandbox
+package seccomp
 
 import (
 	"encoding/binary"
@@ -75,7 +75,7 @@ func TestTheFilterIsWhatThePlanSays(t *testing.T) {
 		for _, a := range abis {
 			names := callNames(t, []string{"amd64", "386", "arm64", "arm"}[a.column])
 			for _, byRoot := range []bool{false, true} {
-				run, description := machine(t, compileFilter(abis, rulesFor(byRoot))), describeFilter(byRoot)
+				run, description := machine(t, compile(abis, rulesFor(byRoot))), Describe(byRoot)
 				rapid.Check(t, func(t *rapid.T) {
 					args := [6]uint32(rapid.SliceOfN(arg, 6, 6).Draw(t, "args"))
 					for number := range uint32(lastKnown + 1) {
@@ -91,7 +91,7 @@ func TestTheFilterIsWhatThePlanSays(t *testing.T) {
 
 func TestTheFilterClosesWhatItDoesNotKnow(t *testing.T) {
 	const x32, missing = 0x4000_0000, unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
-	amd64, arm64 := machine(t, compileFilter(amd64ABIs, denied)), machine(t, compileFilter(arm64ABIs, denied))
+	amd64, arm64 := machine(t, compile(amd64ABIs, denied)), machine(t, compile(arm64ABIs, denied))
 	for name, c := range map[string]struct{ got, want uint32 }{
 		"x32":             {amd64(unix.AUDIT_ARCH_X86_64, x32|1, [6]uint32{}), missing},
 		"a future call":   {amd64(unix.AUDIT_ARCH_I386, lastKnown+1, [6]uint32{}), missing},

@@ -1,0 +1,68 @@
+package pid1
+
+import (
+	"cmp"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/seccomp"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
+)
+
+// build takes the supervisor's first two requests. It returns the root, and the
+// plan's leases and listeners.
+func build(control wire.Conn) (*mounts.Root, []int, error) {
+	walls, err := receive(control, wire.DecodeWalls)
+	if err == nil {
+		err = become(walls)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	prepared := make(chan error, 1)
+	go func() { prepared <- prepare(walls) }()
+	var root *mounts.Root
+	plan, err := receive(control, wire.DecodePlan)
+	if err == nil && !walls.ByRoot {
+		plan.Trees, err = mounts.OpenTrees(plan.Mounts, nil)
+	}
+	if err == nil {
+		root, err = mounts.Build(plan.Mounts, plan.Trees, plan.Contents)
+	}
+	if err := cmp.Or(<-prepared, err); err != nil {
+		return nil, nil, err
+	}
+	fds := root.Leases
+	for _, port := range plan.Ports {
+		fd, err := listen(port)
+		if err != nil {
+			return nil, nil, fmt.Errorf("cannot listen on port %d in the jail: %w", port, err)
+		}
+		fds = append(fds, fd)
+	}
+	return root, fds, nil
+}
+
+func receive[T wire.Walls | wire.Plan](c wire.Conn, decode func(*wire.Message) (T, error)) (request T, err error) {
+	m, err := c.Receive()
+	if err != nil {
+		return request, err
+	}
+	return decode(m)
+}
+
+// prepare does what needs neither the plan nor the main thread.
+func prepare(w wire.Walls) error {
+	shieldFromSignals()
+	if err := unix.Sethostname([]byte(w.Hostname)); err != nil {
+		return fmt.Errorf("sethostname: %w", err)
+	}
+	if !w.HostNetwork {
+		if err := raiseLoopback(); err != nil {
+			return fmt.Errorf("cannot bring up the jail's loopback: %w", err)
+		}
+	}
+	return seccomp.Load(w.ByRoot)
+}

@@ -1,0 +1,84 @@
+package pid1
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/mounts"
+	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
+)
+
+// A command is a request to start one, and the connection that waits for it.
+type command struct {
+	wire.Start
+	conn wire.Conn
+}
+
+// serve answers requests until one asks for a command, or the connection ends.
+func (j *jail) serve(c wire.Conn) (cmd command, ok bool) {
+	for {
+		request, err := c.Receive()
+		if err != nil {
+			c.Close()
+			return command{}, false
+		}
+		switch request.Kind {
+		case wire.KindStart:
+			start, err := wire.DecodeStart(request)
+			if err == nil {
+				return command{start, c}, true
+			}
+			mounts.Close(request.FDs)
+			c.Answer(err)
+		case wire.KindServe:
+			if request.Check(1) == nil {
+				go j.accept(wire.NewSocket(request.FDs[0]))
+			}
+		case wire.KindRestore:
+			c.Answer(j.root.Restore(request.Text()))
+		case wire.KindOpenDir:
+			dir, err := j.root.OpenDir(request.Text())
+			c.Answer(err, dir)
+		case wire.KindOpenPty:
+			master, slave, err := openPty()
+			c.Answer(err, master, slave)
+		case wire.KindTerminate:
+			signalAll(unix.SIGTERM, unix.SIGCONT)
+			c.Answer(nil)
+		default:
+			c.Answer(fmt.Errorf("unknown request %d: the jail runs another release", request.Kind))
+		}
+	}
+}
+
+func (j *jail) accept(listener wire.Socket) {
+	for {
+		c, err := listener.Accept()
+		if err != nil {
+			time.Sleep(time.Second) // out of descriptors or memory, for now
+			continue
+		}
+		go func() {
+			if cmd, ok := j.serve(c); ok {
+				j.further <- cmd
+			}
+		}()
+	}
+}
+
+func openPty() (master, slave int, err error) {
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+	if master, err = unix.Open("/dev/pts/ptmx", flags|unix.O_NONBLOCK, 0); err != nil {
+		return -1, -1, fmt.Errorf("cannot open a terminal in the jail: %w", err)
+	}
+	err = unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0)
+	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
+	if errno != 0 {
+		unix.Close(master)
+		return -1, -1, fmt.Errorf("cannot open a terminal in the jail: %w", errors.Join(err, errno))
+	}
+	return master, int(peer), nil
+}

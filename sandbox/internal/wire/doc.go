@@ -1,0 +1,47 @@
+// Package wire is the protocol between a supervisor (or `exec`) and PID 1. Every
+// connection takes any request, except that the first two come only on the
+// control socket, and before all others.
+//
+//	Walls             ->             the id maps are written
+//	Plan [trees]      ->
+//	                  <- ok [leases, listeners]
+//	Serve [listener]  ->             accept more connections here
+//	Restore           ->  <- ok
+//	OpenDir           ->  <- ok [directory]
+//	Terminate         ->  <- ok
+//	OpenPty           ->  <- ok [master, slave]
+//	Start [0, 1, 2]   ->  <- ok      from here on the connection is that command's:
+//	Signal            ->
+//	                  <- Stopped
+//	                  <- Exited
+//
+// Any ok may be a Failure instead. PID 1 reads no other connection until the root
+// is built, so a Start need not wait for that ok.
+package wire
+
+// PID 1 is this program started again under Name, with two sockets.
+const (
+	Name      = "swarph-jail-init"
+	ControlFD = 3
+	CommandFD = 4 // for the first command
+)
+
+// A Kind says what a Message is.
+type Kind byte
+
+// The kinds of Message.
+const (
+	KindOK Kind = iota
+	KindFailure
+	KindWalls
+	KindPlan
+	KindServe
+	KindRestore
+	KindOpenDir
+	KindTerminate
+	KindOpenPty
+	KindStart
+	KindSignal
+	KindStopped
+	KindExited
+)
