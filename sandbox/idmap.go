@@ -2,11 +2,11 @@ package sandbox
 
 import (
 	"fmt"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
-	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
 
 type owner struct{ uid, gid uint32 }
@@ -22,16 +22,14 @@ func (m *idmaps) userns(uid, gid uint32) (int, error) {
 	if fd, ok := m.made[owner{uid, gid}]; ok {
 		return fd, nil
 	}
-	// Only a process can make a user namespace. This one just waits to be killed.
-	pid, sockets, err := startInit(unix.CLONE_NEWUSER)
+	// Only a process can make a user namespace. Killed at once, this one lends
+	// its namespace until it is reaped.
+	pid, err := startSelf(nil, &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER})
 	if err != nil {
 		return -1, fmt.Errorf("cannot create a user namespace: %w", err)
 	}
-	defer func() {
-		_ = unix.Kill(pid, unix.SIGKILL) // our own child, not yet reaped
-		mounts.Close(sockets)
-		reap(pid)
-	}()
+	_ = unix.Kill(pid, unix.SIGKILL) // our own child cannot refuse
+	defer reap(pid)
 	w := m.walls
 	w.UID, w.GID = int(uid), int(gid)
 	if err := writeIDMaps(pid, w); err != nil {

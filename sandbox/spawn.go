@@ -60,16 +60,10 @@ func startInit(namespaces uintptr) (pid int, ours []int, err error) {
 		defer unix.Close(pair[1])
 		ours, files = append(ours, pair[0]), append(files, uintptr(pair[1]))
 	}
-	pid, err = syscall.ForkExec("/proc/self/exe", []string{wire.Name}, &syscall.ProcAttr{
-		Env:   []string{"GOMAXPROCS=2"},
-		Files: files,
-		Sys: &syscall.SysProcAttr{
-			// Go copies our address space for a new user namespace, since it would
-			// write the id maps before the exec. We write them after it.
-			Cloneflags:  namespaces | unix.CLONE_VFORK | unix.CLONE_VM,
-			Setsid:      true,
-			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SETUID, unix.CAP_SETGID},
-		},
+	pid, err = startSelf(files, &syscall.SysProcAttr{
+		Cloneflags:  namespaces,
+		Setsid:      true,
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SETUID, unix.CAP_SETGID},
 	})
 	if err != nil {
 		mounts.Close(ours)
@@ -77,8 +71,15 @@ func startInit(namespaces uintptr) (pid int, ours []int, err error) {
 	return pid, ours, err
 }
 
+func startSelf(files []uintptr, sys *syscall.SysProcAttr) (pid int, err error) {
+	// Go copies our address space for a new user namespace, since it would write
+	// the id maps before the exec. We write them after it.
+	sys.Cloneflags |= unix.CLONE_VFORK | unix.CLONE_VM
+	return syscall.ForkExec("/proc/self/exe", []string{wire.Name}, &syscall.ProcAttr{Env: []string{"GOMAXPROCS=2"}, Files: files, Sys: sys})
+}
+
 func writeIDMaps(pid int, w Walls) error {
-	write := func(name, text string) error { return os.WriteFile(proc.Path(pid, name), []byte(text), 0) }
+	write := func(name, text string) error { return proc.Write(proc.Path(pid, name), text) }
 	line := func(inside, outside int) string { return strconv.Itoa(inside) + " " + strconv.Itoa(outside) + " 1" }
 	err := write("uid_map", line(w.UID, w.HostUID))
 	if err == nil && !w.ByRoot { // root's jail has root's groups to drop

@@ -34,6 +34,20 @@ func ReadShort(path string) (string, error) {
 	return string(buf[:n]), nil
 }
 
+// Write sets one of the kernel's files in three system calls; os.WriteFile takes
+// eight.
+func Write(path, text string) error {
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	defer unix.Close(fd)
+	if _, err := unix.Write(fd, []byte(text)); err != nil {
+		return &fs.PathError{Op: "write", Path: path, Err: err}
+	}
+	return nil
+}
+
 // Stat is what we need of /proc/PID/stat.
 type Stat struct {
 	Name    string
