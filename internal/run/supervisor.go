@@ -58,45 +58,34 @@ type interruption unix.Signal
 
 func (i interruption) Error() string { return unix.Signal(i).String() }
 
-// prepare plans while PID 1 starts up, and has the parts admit the jail while
-// PID 1 builds it.
+// prepare takes the run up to its command's start. It plans while PID 1 starts up.
 func (s *supervisor) prepare() (plan sandbox.Plan, err error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	planned, catching := make(chan error, 1), make(chan struct{})
+	spawned, catching, built := make(chan error, 1), make(chan struct{}), make(chan error, 1)
 	go func() {
 		var err error
 		plan, err = s.plan(func() context.Context {
 			<-catching
 			return ctx
 		})
-		planned <- err
+		if err = cmp.Or(<-spawned, err, ctx.Err()); err == nil {
+			err = s.build(plan)
+		}
+		built <- err
 	}()
-	s.jail, err = sandbox.Spawn(s.walls)
-	if err != nil {
+	if s.jail, err = sandbox.Spawn(s.walls); err != nil {
 		cancel(nil)
 	}
+	spawned <- err
 	s.signals = sandbox.NotifySignals()
 	close(catching)
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
-		select {
-		case sig := <-s.signals:
-			cancel(interruption(sig.(unix.Signal)))
-		case <-ctx.Done():
-		}
-	}()
-	if planErr := <-planned; err == nil {
-		err = planErr
-	}
-	if err == nil {
-		err = s.build(plan)
-	}
-	cancel(nil)
-	<-watched
-	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
-		err = cause
+	select {
+	case err = <-built:
+	case sig := <-s.signals:
+		err = interruption(sig.(unix.Signal))
+		cancel(err)
+		<-built
 	}
 	return plan, err
 }
