@@ -7,6 +7,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 )
 
@@ -69,14 +70,14 @@ func (g Git) Config(ignore string) []byte {
 	return gitconfig.Append(file, gitconfig.Entry{Section: "credential", Name: "helper"})
 }
 
-// ReadGit reads the system's and the operator's configuration. gitDir, which is
-// called only for an includeIf, returns the workspace's git directory or "".
-func ReadGit(op Operator, gitDir func() string) Git {
+// ReadGit reads the system's and the operator's configuration, as it is in
+// repo, which may be zero.
+func ReadGit(op Operator, repo preflight.Repository) Git {
 	xdg := op.Getenv("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(xdg) {
 		xdg = op.Home + "/.config"
 	}
-	r := gitReader{Git: Git{Ignore: xdg + "/git/ignore"}, dirs: place.Dirs{Home: op.Home}, gitDir: gitDir}
+	r := gitReader{Git: Git{Ignore: xdg + "/git/ignore"}, dirs: place.Dirs{Home: op.Home}, repo: repo}
 	if op.Getenv("GIT_CONFIG_NOSYSTEM") == "" {
 		r.read(cmp.Or(op.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
 	}
@@ -91,10 +92,10 @@ func ReadGit(op Operator, gitDir func() string) Git {
 
 type gitReader struct {
 	Git
-	dirs   place.Dirs
-	gitDir func() string
-	files  int
-	open   []string // includes can form a cycle
+	dirs  place.Dirs
+	repo  preflight.Repository
+	files int
+	open  []string // includes can form a cycle
 }
 
 // gitEntries takes what it can from file: a missing or broken one stops no launch.

@@ -29,7 +29,7 @@ func (r *gitReader) holds(condition, file string) bool {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
-	dir := r.gitDir()
+	dir := r.repo.GitDir
 	matches := func(pattern string) bool {
 		if kind == "gitdir/i" {
 			return matchGlob(strings.ToLower(pattern), strings.ToLower(dir))
@@ -50,12 +50,7 @@ func resolveStart(pattern string) string {
 }
 
 func (r *gitReader) hasRemote(pattern string) bool {
-	dir := r.gitDir()
-	if dir == "" {
-		return false
-	}
-	repo, _ := preflight.Discover(dir)
-	return repo.CommonDir != "" && slices.ContainsFunc(gitEntries(repo.CommonDir+"/config"), func(e gitconfig.Entry) bool {
+	return r.repo.CommonDir != "" && slices.ContainsFunc(gitEntries(r.repo.CommonDir+"/config"), func(e gitconfig.Entry) bool {
 		return e.Section == "remote" && e.Name == "url" && matchGlob(pattern, e.Value)
 	})
 }

@@ -5,12 +5,14 @@ import (
 	"testing"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
 func TestGitConfigFollowsIncludesAsGitDoes(t *testing.T) {
 	b := gittest.New(t)
 	b.Run(`git clone -q . ~/work/a/b; git -C ~/work/a/b remote set-url origin git@example.invalid:corp/r.git; ln -s home ../link
 		write ~/other '[user]' 'email = work' '[filter "lfs"]' 'clean = mine'`)
+	repo := preflight.Repository{GitDir: b.Home + "/work/a/b/.git", CommonDir: b.Home + "/work/a/b/.git"}
 	op := Operator{Home: b.Top + "/link", Environ: []string{"GIT_CONFIG_NOSYSTEM=1"}}
 	for condition, holds := range map[string]bool{
 		"gitdir:~/work/":        true,
@@ -26,7 +28,7 @@ func TestGitConfigFollowsIncludesAsGitDoes(t *testing.T) {
 		byGit := b.Run(`HOME=$TOP/link; write ~/.gitconfig '[user]' 'email = home' '[includeIf "` + condition + `"]' 'path = ~/other'
 			git -C ~/work/a/b config user.email
 			write ~/cycle '[include]' 'path = cycle' 'path = missing'; git config --global include.path cycle`)
-		got := string(ReadGit(op, func() string { return b.Home + "/work/a/b/.git" }).Config(""))
+		got := string(ReadGit(op, repo).Config(""))
 		if (byGit == "work\n") != holds || strings.Contains(got, "work") != holds || strings.Contains(got, lfsFilter) != holds || strings.Contains(got, "mine") {
 			t.Errorf("%s: git says %s, and we have\n%s", condition, byGit, got)
 		}

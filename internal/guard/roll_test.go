@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
 func TestOnlyTheRollsOfRepositoriesThatAreGoneAreForgotten(t *testing.T) {
@@ -17,7 +18,8 @@ func TestOnlyTheRollsOfRepositoriesThatAreGoneAreForgotten(t *testing.T) {
 	}
 	for _, dir := range []string{b.Top + "/linked", b.Top + "/copy/sub", b.Top + "/kept/sub"} {
 		site := Site{Workspace: dir, Grants: Zones{dir: true}, StateDir: state}
-		if _, err := site.Reach(func(string) string { return "" }); err != nil {
+		r, _ := preflight.Discover(dir) // without one, no roll is made
+		if _, err := site.Reach(r, func(string) string { return "" }); err != nil {
 			t.Fatal(err)
 		}
 		if err := site.Enroll(); err != nil || !hasRoll(state, site.CommonDir()) {

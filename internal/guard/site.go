@@ -33,17 +33,14 @@ type Site struct {
 // though git will not work in it.
 var ErrOutOfReach = errors.New("git will not work in the jail")
 
-// Reach returns what git needs from outside the workspace: the directories of a
-// linked worktree or a submodule, and the rest of a clone. It must come before
-// New. objection says why a directory may be given to no jail, or returns "".
-func (s *Site) Reach(objection func(dir string) string) ([]rootfs.Entry, error) {
+// Reach returns what git needs of r, the workspace's repository if it has one,
+// from outside the workspace: the directories of a linked worktree or a
+// submodule, and the rest of a clone. It must come before New. objection says
+// why a directory may be given to no jail, or returns "".
+func (s *Site) Reach(r preflight.Repository, objection func(dir string) string) ([]rootfs.Entry, error) {
 	s.zones = maps.Clone(s.Grants)
-	if s.Workspace == "" {
+	if r.GitDir == "" {
 		return nil, nil
-	}
-	r, err := preflight.Discover(s.Workspace)
-	if err != nil {
-		return nil, nil //nolint:nilerr // git finds no repository here either
 	}
 	writable := s.Grants[s.Workspace]
 	_, named := s.Grants[r.CommonDir]

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -39,6 +38,7 @@ type draft struct {
 	provider *creds.Provider // nil if there is none
 	allowed  creds.Env
 	git      creds.Git
+	repo     preflight.Repository // that git finds in the workspace, if any; it may be forged
 
 	cwd       string // the launcher's, or / if it has none
 	workspace string // its real path, or ""
@@ -94,13 +94,8 @@ func newDraft(interruptible func() context.Context, cfg *Config, walls sandbox.W
 		return nil, err
 	}
 	d.addPrograms()
-	d.git = creds.ReadGit(d.operator, sync.OnceValue(d.gitDir))
+	d.git = creds.ReadGit(d.operator, d.repo)
 	return d, nil
-}
-
-func (d *draft) gitDir() string {
-	r, _ := preflight.Discover(d.dir) // outside a repository there is none
-	return r.GitDir
 }
 
 // secrets lists what no grant may show.
@@ -126,6 +121,9 @@ func (d *draft) grant() (err error) {
 			return err
 		}
 		d.dir = d.workspace
+		if r, err := preflight.Discover(d.workspace); err == nil { // or git finds none either
+			d.repo = r
+		}
 	}
 	for _, g := range d.cfg.Grants {
 		if err := d.root.Grant(d.absolute(g.Path), g.Writable); err != nil {

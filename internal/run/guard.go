@@ -21,7 +21,7 @@ func (g *guarded) plan(d *draft) error {
 	if len(site.Grants) == 0 {
 		return nil
 	}
-	entries, err := site.Reach(d.root.Objection)
+	entries, err := site.Reach(d.repo, d.root.Objection)
 	if errors.Is(err, guard.ErrOutOfReach) {
 		d.warn(err)
 	} else if err != nil {

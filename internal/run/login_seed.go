@@ -26,7 +26,7 @@ func seedProvider(d *draft) error {
 		return nil
 	}
 	seed, err := d.provider.Seed(creds.Launch{
-		Paths: d.provider.Locate(d.operator), Dirs: projectDirs(d.dir), Environ: d.env,
+		Paths: d.provider.Locate(d.operator), Dirs: projectDirs(d.dir, d.repo), Environ: d.env,
 		Untrusted: d.cfg.Untrusted, Terminal: term.IsTerminal(0), NoOpenat2: d.walls.ByRoot,
 	})
 	if err != nil {
@@ -52,9 +52,9 @@ func seedProvider(d *draft) error {
 
 // projectDirs returns the directories by which a CLI started in dir may know its
 // project: dir, the top of its work tree, and that of the main work tree.
-func projectDirs(dir string) []string {
+func projectDirs(dir string, r preflight.Repository) []string {
 	dirs := []string{dir}
-	if r, err := preflight.Discover(dir); err == nil && r.WorkTree != "" {
+	if r.WorkTree != "" {
 		dirs = append(dirs, r.WorkTree)
 		if filepath.Base(r.CommonDir) == ".git" {
 			dirs = append(dirs, filepath.Dir(r.CommonDir))
