@@ -1,8 +1,9 @@
 // Package mounts builds a root file system from a list of OCI mounts, with the
 // descriptor-based mount API, and makes it the root of the calling process:
 //
-//	trees, err := mounts.OpenTrees(list, nil)
-//	root, err := mounts.Build(list, trees, contents)
+//	host, err := mounts.OpenHost(nil)
+//	root, err := mounts.Build(list, contents, host.Tree)
+//	host.Close()
 //
 // It decides nothing: the list gives the order, and says where a mount point
 // may be made. No path is resolved through a symbolic link, so a link swapped

@@ -22,13 +22,16 @@ type Root struct {
 	vault int // the tmpfs that holds the leases, or -1
 }
 
-// Build carries out list in a new tmpfs, makes that the read-only root of the
-// mount namespace, and drops the old root. It closes trees, which must come
-// from OpenTrees. After a failure the namespace is fit for nothing.
-func Build(list []specs.Mount, trees []int, contents Contents) (*Root, error) {
-	defer Close(trees)
-	defer unix.Umask(unix.Umask(0))
+// A Source returns a detached copy of what a bind from the host shows, for the
+// caller to close. Build asks for one at a time: past 64 open descriptors, a
+// process with threads waits milliseconds for the kernel to grow its table.
+type Source func(specs.Mount) (tree int, err error)
 
+// Build carries out list in a new tmpfs, makes that the read-only root of the
+// mount namespace, and drops the old root. After a failure the namespace is fit
+// for nothing.
+func Build(list []specs.Mount, contents Contents, source Source) (*Root, error) {
+	defer unix.Umask(unix.Umask(0))
 	fd, err := attachTmpfs("/")
 	if err != nil {
 		return nil, err
@@ -36,13 +39,7 @@ func Build(list []specs.Mount, trees []int, contents Contents) (*Root, error) {
 	r := &Root{at: cursor{root: fd}, list: list, vault: -1}
 	defer r.at.rewind()
 	for _, m := range list {
-		if fromHost(m) {
-			err = r.attach(m, trees[0])
-			trees = trees[1:]
-		} else {
-			err = r.add(m, contents[m.Destination])
-		}
-		if err != nil {
+		if err := r.add(m, contents[m.Destination], source); err != nil {
 			return nil, err
 		}
 	}
@@ -89,15 +86,16 @@ func (r *Root) OpenDir(path string) (int, error) {
 	return fd, failed(OpOpen, path, err)
 }
 
-func (r *Root) add(m specs.Mount, data []byte) error {
+func (r *Root) add(m specs.Mount, data []byte, source Source) (err error) {
 	var tree int
-	var err error
-	switch m.Type {
-	case Dir, Symlink, File:
+	switch {
+	case m.Type == Dir || m.Type == Symlink || m.Type == File:
 		return r.makeNode(m, data)
-	case Bind:
+	case FromHost(m):
+		tree, err = source(m)
+	case m.Type == Bind:
 		return r.bindInside(m)
-	case Lease:
+	case m.Type == Lease:
 		tree, err = r.newLease(m, data)
 	default:
 		tree, err = newFilesystem(m)
@@ -141,9 +139,9 @@ func (r *Root) attach(m specs.Mount, tree int) error {
 
 func (r *Root) newLease(m specs.Mount, data []byte) (int, error) {
 	if r.vault < 0 {
-		// Only an attached mount can be copied. This one hangs in the old root,
-		// and leaves the namespace with it.
-		vault, err := attachTmpfs("/dev")
+		// Only an attached mount can be copied. This one hangs in the old root, where
+		// no bind has its source, and leaves the namespace with it.
+		vault, err := attachTmpfs("/proc")
 		if err != nil {
 			return -1, err
 		}
@@ -193,5 +191,14 @@ func (r *Root) enter() error {
 	if err := unix.PivotRoot(".", "."); err != nil {
 		return failed("pivot_root", "/", err)
 	}
-	return failed("umount", "the old root", unix.Unmount(".", unix.MNT_DETACH))
+	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
+		return failed("umount", "the old root", err)
+	}
+	// That took off the topmost mount only, and .. leads into any that is left.
+	var root, above unix.Stat_t
+	err := errors.Join(unix.Fstat(r.at.root, &root), unix.Stat("/..", &above))
+	if err == nil && above.Dev != root.Dev {
+		err = errors.New("it is still mounted")
+	}
+	return failed("umount", "the old root", err)
 }

@@ -12,45 +12,43 @@ import (
 // user. The descriptor stays the Mapper's.
 type Mapper func(uid, gid uint32) (userns int, err error)
 
-// OpenTrees returns a detached copy of the source of each bind from the host,
-// in order. It may run in another process than Build: one that can reach the
-// sources, and is privileged enough to id-map them. The caller closes them.
-func OpenTrees(list []specs.Mount, mapper Mapper) ([]int, error) {
+// A Host copies the sources of binds from the host. It may serve in another
+// process than Build: one that can reach them, and is privileged enough to id-map them.
+type Host struct {
+	at     cursor
+	mapper Mapper
+}
+
+// OpenHost must come before Build. The mapper is for binds with IDMap.
+func OpenHost(mapper Mapper) (*Host, error) {
 	root, err := unix.Open("/", unix.O_PATH|dirFlags, 0)
 	if err != nil {
 		return nil, failed(OpOpen, "/", err)
 	}
-	defer unix.Close(root)
-	host := cursor{root: root}
-	defer host.rewind()
-	var trees []int
-	for _, m := range list {
-		if !fromHost(m) {
-			continue
-		}
-		tree, err := cloneTree(&host, m.Source, m)
-		if err == nil {
-			trees = append(trees, tree)
-			if has(m, IDMap) {
-				err = idmap(tree, m.Source, mapper)
-			}
-		}
-		if err != nil {
-			Close(trees)
-			return nil, err
-		}
-	}
-	return trees, nil
+	return &Host{cursor{root: root}, mapper}, nil
 }
 
-// Close closes descriptors such as those of OpenTrees.
-func Close(fds []int) {
-	for _, fd := range fds {
-		unix.Close(fd)
+// Tree is a Source.
+func (h *Host) Tree(m specs.Mount) (int, error) {
+	tree, err := cloneTree(&h.at, m.Source, m)
+	if err != nil || !has(m, IDMap) {
+		return tree, err
 	}
+	if err := idmap(tree, m.Source, h.mapper); err != nil {
+		unix.Close(tree)
+		return -1, err
+	}
+	return tree, nil
 }
 
-func fromHost(m specs.Mount) bool { return m.Type == Bind && !has(m, Inside) }
+// Close gives up the last way to the host's files.
+func (h *Host) Close() {
+	h.at.rewind()
+	unix.Close(h.at.root)
+}
+
+// FromHost reports whether Build asks its Source for m.
+func FromHost(m specs.Mount) bool { return m.Type == Bind && !has(m, Inside) }
 
 func has(m specs.Mount, option string) bool { return slices.Contains(m.Options, option) }
 

@@ -36,18 +36,12 @@ func (j *Jail) PID() int { return j.pid }
 
 // Build has PID 1 build the plan's root and open its listeners. It does not wait
 // for that: Built and Start do.
-func (j *Jail) Build(p Plan) (err error) {
-	request := wire.Plan{Mounts: p.Spec.Mounts, Contents: p.Contents, Ports: p.Ports}
-	if j.walls.ByRoot {
-		// The jail's uid can neither reach root's files nor id-map them.
-		maps := idmaps{walls: j.walls, made: map[owner]int{}}
-		defer maps.close()
-		if request.Trees, err = mounts.OpenTrees(p.Spec.Mounts, maps.userns); err != nil {
-			return explain(err)
-		}
-		defer mounts.Close(request.Trees)
+func (j *Jail) Build(p Plan) error {
+	err := j.control.Send(wire.Plan{Mounts: p.Spec.Mounts, Contents: p.Contents, Ports: p.Ports}.Encode())
+	if err == nil && j.walls.ByRoot {
+		err = j.sendTrees(p.Spec.Mounts)
 	}
-	if err := j.control.Ask(request.Encode()); err != nil {
+	if err != nil && !wire.PeerGone(err) {
 		return explain(err)
 	}
 	j.built = sync.OnceValue(func() error { return j.adopt(p) })

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
-	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 	_ "github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/pid1" // takes over in the program that startInit starts
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
@@ -54,7 +53,7 @@ func startInit(namespaces uintptr) (pid int, ours []int, err error) {
 	for range 2 {
 		pair, err := unix.Socketpair(unix.AF_UNIX, wire.SocketType, 0)
 		if err != nil {
-			mounts.Close(ours)
+			wire.Close(ours...)
 			return 0, nil, err
 		}
 		defer unix.Close(pair[1])
@@ -66,7 +65,7 @@ func startInit(namespaces uintptr) (pid int, ours []int, err error) {
 		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SETUID, unix.CAP_SETGID},
 	})
 	if err != nil {
-		mounts.Close(ours)
+		wire.Close(ours...)
 	}
 	return pid, ours, err
 }

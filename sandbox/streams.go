@@ -12,7 +12,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
@@ -180,7 +179,7 @@ func (s *stdio) addPty(c wire.Conn, ttys Streams) error {
 	return err
 }
 
-func (s *stdio) closeInside() { mounts.Close(s.made) }
+func (s *stdio) closeInside() { wire.Close(s.made...) }
 
 // relay starts the copying.
 func (s *stdio) relay() {

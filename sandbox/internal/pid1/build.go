@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/mounts"
@@ -25,11 +26,8 @@ func build(control wire.Conn) (*mounts.Root, []int, error) {
 	go func() { prepared <- prepare(walls) }()
 	var root *mounts.Root
 	plan, err := receive(control, wire.DecodePlan)
-	if err == nil && !walls.ByRoot {
-		plan.Trees, err = mounts.OpenTrees(plan.Mounts, nil)
-	}
 	if err == nil {
-		root, err = mounts.Build(plan.Mounts, plan.Trees, plan.Contents)
+		root, err = buildRoot(control, plan, walls.ByRoot)
 	}
 	if err := cmp.Or(<-prepared, err); err != nil {
 		return nil, nil, err
@@ -43,6 +41,18 @@ func build(control wire.Conn) (*mounts.Root, []int, error) {
 		fds = append(fds, fd)
 	}
 	return root, fds, nil
+}
+
+func buildRoot(control wire.Conn, plan wire.Plan, byRoot bool) (*mounts.Root, error) {
+	if byRoot {
+		return mounts.Build(plan.Mounts, plan.Contents, func(specs.Mount) (int, error) { return control.ReceiveFD() })
+	}
+	host, err := mounts.OpenHost(nil)
+	if err != nil {
+		return nil, err
+	}
+	defer host.Close()
+	return mounts.Build(plan.Mounts, plan.Contents, host.Tree)
 }
 
 func receive[T wire.Walls | wire.Plan](c wire.Conn, decode func(*wire.Message) (T, error)) (request T, err error) {

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
-	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
@@ -23,7 +22,7 @@ type processes struct {
 
 // start starts cmd, tells its connection how that went, and reports success.
 func (ps *processes) start(cmd command) bool {
-	defer mounts.Close(cmd.Streams[:])
+	defer wire.Close(cmd.Streams[:]...)
 	// The lock keeps the reaper from reporting a command before we have.
 	ps.mu.Lock()
 	defer ps.mu.Unlock()

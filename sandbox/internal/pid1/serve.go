@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
@@ -31,7 +30,7 @@ func (j *jail) serve(c wire.Conn) (cmd command, ok bool) {
 			if err == nil {
 				return command{start, c}, true
 			}
-			mounts.Close(request.FDs)
+			wire.Close(request.FDs...)
 			c.Answer(err)
 		case wire.KindServe:
 			if request.Check(1) == nil {

@@ -5,17 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
 
 const (
-	headerSize  = 7        // kind, descriptor count, body size
-	maxBody     = 64 << 20 // far above ARG_MAX and any plan
-	maxFDsAtOne = 253      // SCM_MAX_FD
+	headerSize = 7        // kind, descriptor count, body size
+	maxBody    = 64 << 20 // far above ARG_MAX and any plan
 )
 
 // A Conn carries messages over a Unix stream socket.
@@ -27,29 +23,20 @@ func NewConn(fd int) Conn { return Conn{NewSocket(fd)} }
 // Close also ends a Receive that is waiting.
 func (c Conn) Close() { c.socket.Close() }
 
-// Send writes the header, then one byte for each batch of descriptors, then the
-// body. It does not close the descriptors.
+// Send writes the header, the body and the descriptors, which it does not close.
 func (c Conn) Send(m *Message) error {
-	buf := []byte{byte(m.Kind)}
+	buf := append(make([]byte, 0, headerSize+len(m.body)), byte(m.Kind))
 	buf = binary.LittleEndian.AppendUint16(buf, uint16(len(m.FDs)))
 	buf = binary.LittleEndian.AppendUint32(buf, uint32(len(m.body)))
-	if len(m.FDs) > 0 {
-		if _, err := c.socket.Write(buf); err != nil {
-			return err
-		}
-		buf = buf[:0]
+	if _, err := c.socket.Write(append(buf, m.body...)); err != nil {
+		return err
 	}
-	for batch := range slices.Chunk(m.FDs, maxFDsAtOne) {
-		if err := c.socket.sendFDs(batch); err != nil {
+	for _, fd := range m.FDs {
+		if err := c.SendFD(fd); err != nil {
 			return err
 		}
 	}
-	buf = append(buf, m.body...)
-	if len(buf) == 0 {
-		return nil
-	}
-	_, err := c.socket.Write(buf)
-	return err
+	return nil
 }
 
 // Receive returns the next message. The caller closes its descriptors.
@@ -63,38 +50,33 @@ func (c Conn) Receive() (*Message, error) {
 		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", size, maxBody)
 	}
 	m := &Message{Kind: Kind(header[0]), body: make([]byte, size)}
-	var err error
-	for len(m.FDs) < fds && err == nil {
-		m.FDs, err = c.socket.receiveFDs(m.FDs)
-	}
-	if err == nil {
-		_, err = io.ReadFull(c.socket, m.body)
-	}
-	if err != nil {
-		mounts.Close(m.FDs)
+	if _, err := io.ReadFull(c.socket, m.body); err != nil {
 		return nil, err
+	}
+	for range fds {
+		fd, err := c.ReceiveFD()
+		if err != nil {
+			Close(m.FDs...)
+			return nil, err
+		}
+		m.FDs = append(m.FDs, fd)
 	}
 	return m, nil
 }
 
 // Call sends a request and returns its answer.
 func (c Conn) Call(request *Message) (*Message, error) {
-	if err := c.Ask(request); err != nil {
+	if err := c.Send(request); err != nil && !PeerGone(err) {
 		return nil, err
 	}
 	return c.Await()
 }
 
-// Ask is the first half of Call. It does not fail if PID 1 has gone, since its
-// last words explain more than a broken pipe does.
-func (c Conn) Ask(request *Message) error {
-	if err := c.Send(request); !errors.Is(err, unix.EPIPE) {
-		return err
-	}
-	return nil
-}
+// PeerGone reports whether sending failed because PID 1 has gone. Await then
+// returns its last words, which explain more than a broken pipe does.
+func PeerGone(err error) bool { return errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) }
 
-// Await is the second half of Call.
+// Await returns the answer to a request that has been sent.
 func (c Conn) Await() (*Message, error) {
 	reply, err := c.Receive()
 	if err != nil {
@@ -113,6 +95,6 @@ func (c Conn) Answer(err error, fds ...int) bool {
 		_ = c.Send(encodeFailure(err)) // nobody else is left to tell
 		return false
 	}
-	defer mounts.Close(fds)
+	defer Close(fds...)
 	return c.Send(New(KindOK, fds...)) == nil
 }

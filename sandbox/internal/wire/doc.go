@@ -3,7 +3,8 @@
 // control socket, and before all others.
 //
 //	Walls             ->             the id maps are written
-//	Plan [trees]      ->
+//	Plan              ->
+//	[tree] ...        ->             from root: a bare descriptor for each bind from the host
 //	                  <- ok [leases, listeners]
 //	Serve [listener]  ->             accept more connections here
 //	Restore           ->  <- ok

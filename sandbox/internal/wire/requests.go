@@ -33,12 +33,11 @@ type Plan struct {
 	Mounts   []specs.Mount
 	Contents mounts.Contents
 	Ports    []uint16
-	Trees    []int // from mounts.OpenTrees, if root launches
 }
 
 // Encode returns p as a message.
 func (p Plan) Encode() *Message {
-	m := New(KindPlan, p.Trees...).WithInt(len(p.Mounts))
+	m := New(KindPlan).WithInt(len(p.Mounts))
 	for _, mount := range p.Mounts {
 		m.WithText(mount.Type).WithText(mount.Destination).WithText(mount.Source).withTexts(mount.Options)
 	}
@@ -55,7 +54,7 @@ func (p Plan) Encode() *Message {
 
 // DecodePlan undoes Plan.Encode.
 func DecodePlan(m *Message) (Plan, error) {
-	p := Plan{Mounts: make([]specs.Mount, m.count()), Contents: mounts.Contents{}, Trees: m.FDs}
+	p := Plan{Mounts: make([]specs.Mount, m.count()), Contents: mounts.Contents{}}
 	for i := range p.Mounts {
 		p.Mounts[i] = specs.Mount{Type: m.Text(), Destination: m.Text(), Source: m.Text(), Options: m.texts()}
 	}
@@ -66,7 +65,7 @@ func DecodePlan(m *Message) (Plan, error) {
 	for range m.count() {
 		p.Ports = append(p.Ports, uint16(m.Int()))
 	}
-	return p, m.Check(len(p.Trees))
+	return p, m.Check(0)
 }
 
 // Start asks for a command to be started.

@@ -31,33 +31,40 @@ func (s Socket) Accept() (c Conn, err error) {
 	return c, err
 }
 
-// sendFDs sends one byte, which carries fds.
-func (s Socket) sendFDs(fds []int) error {
-	return s.when(syscall.RawConn.Write, func(fd int) error {
-		return unix.Sendmsg(fd, []byte{0}, unix.UnixRights(fds...), nil, 0)
+// SendFD sends one byte, which carries a copy of fd.
+func (c Conn) SendFD(fd int) error {
+	return c.socket.when(syscall.RawConn.Write, func(socket int) error {
+		return unix.Sendmsg(socket, []byte{0}, unix.UnixRights(fd), nil, 0)
 	})
 }
 
-// receiveFDs appends what one sendFDs sent.
-func (s Socket) receiveFDs(fds []int) ([]int, error) {
-	oob := make([]byte, unix.CmsgSpace(4*maxFDsAtOne))
+// ReceiveFD returns what SendFD sent.
+func (c Conn) ReceiveFD() (int, error) {
+	oob := make([]byte, unix.CmsgSpace(4))
 	var n, flags int
-	err := s.when(syscall.RawConn.Read, func(fd int) (err error) {
-		_, n, flags, _, err = unix.Recvmsg(fd, make([]byte, 1), oob, unix.MSG_CMSG_CLOEXEC)
+	err := c.socket.when(syscall.RawConn.Read, func(socket int) (err error) {
+		_, n, flags, _, err = unix.Recvmsg(socket, []byte{0}, oob, unix.MSG_CMSG_CLOEXEC)
 		return err
 	})
-	if err != nil {
-		return fds, err
-	}
-	controls, err := unix.ParseSocketControlMessage(oob[:n])
-	if err != nil || len(controls) != 1 {
-		return fds, errors.New("a message lost its descriptors")
-	}
-	batch, err := unix.ParseUnixRights(&controls[0])
-	if flags&unix.MSG_CTRUNC != 0 {
+	if err == nil && flags&unix.MSG_CTRUNC != 0 {
 		err = unix.EMFILE
 	}
-	return append(fds, batch...), err
+	if err != nil {
+		return -1, err
+	}
+	if controls, _ := unix.ParseSocketControlMessage(oob[:n]); len(controls) == 1 {
+		if fds, _ := unix.ParseUnixRights(&controls[0]); len(fds) == 1 {
+			return fds[0], nil
+		}
+	}
+	return -1, errors.New("a message lost its descriptor")
+}
+
+// Close closes descriptors that have been sent or used.
+func Close(fds ...int) {
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
 }
 
 // when makes call once the socket is ready for it.

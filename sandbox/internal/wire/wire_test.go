@@ -30,24 +30,21 @@ func connect(t *testing.T) (supervisor, pid1 Conn) {
 	return supervisor, pid1
 }
 
-func TestAPlanCrossesThatNoOneWriteHolds(t *testing.T) {
+func TestAMessageCrossesThatNoOneWriteHolds(t *testing.T) {
 	supervisor, pid1 := connect(t)
 	want := samplePlan()
-	want.Trees = slices.Repeat([]int{unix.Stderr}, maxFDsAtOne+10)
 	want.Contents["/large"] = make([]byte, 4<<20)
+	request := want.Encode()
+	request.FDs = slices.Repeat([]int{unix.Stderr}, 500)
 	sent := make(chan error, 1)
-	go func() { sent <- supervisor.Send(want.Encode()) }()
+	go func() { sent <- supervisor.Send(request) }()
 	m, err := pid1.Receive()
-	if err != nil {
-		t.Fatal(err)
+	if sendErr := <-sent; sendErr != nil || err != nil || len(m.FDs) != len(request.FDs) {
+		t.Fatalf("sending: %v; receiving: %v", sendErr, err)
 	}
-	defer mounts.Close(m.FDs)
-	got, err := DecodePlan(m)
-	if sendErr := <-sent; sendErr != nil || err != nil || len(got.Trees) != len(want.Trees) {
-		t.Fatalf("%d descriptors crossed: %v, %v", len(got.Trees), sendErr, err)
-	}
-	if got.Trees = want.Trees; !reflect.DeepEqual(got, want) {
-		t.Errorf("the plan changed on the way: %+v, %v", got.Mounts, got.Ports)
+	Close(m.FDs...)
+	if got, err := DecodePlan(&Message{body: m.body}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("the plan changed on the way: %+v, %v, %v", got.Mounts, got.Ports, err)
 	}
 }
 

@@ -4,10 +4,38 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
+	"github.com/BrainSurfing-tech/swarph-jail/mounts"
 )
+
+// sendTrees opens the host's side of each bind for root's jail, whose uid can
+// neither reach root's files nor id-map them.
+func (j *Jail) sendTrees(list []specs.Mount) error {
+	maps := idmaps{walls: j.walls, made: map[owner]int{}}
+	defer maps.close()
+	host, err := mounts.OpenHost(maps.userns)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	for _, m := range list {
+		if !mounts.FromHost(m) {
+			continue
+		}
+		tree, err := host.Tree(m)
+		if err == nil {
+			err = j.control.SendFD(tree)
+			unix.Close(tree)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 type owner struct{ uid, gid uint32 }
 
