@@ -4,12 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
 var errProc = errors.New("it leads through /proc, so it means something else to git than to us")
@@ -24,40 +23,26 @@ type Route struct {
 // Follow resolves path from dir, which must have no symbolic link in it. Where
 // a name is missing, it goes on as if that were a directory.
 func Follow(dir, path string) (Route, error) {
-	const maxLinks = 40 // as in the kernel
 	r := Route{End: dir}
 	if len(path) >= unix.PathMax {
 		return r, unix.ENAMETOOLONG
 	}
-	for path != "" {
-		if path[0] == '/' {
-			r.End = "/"
-		}
-		var name string
-		name, path, _ = strings.Cut(strings.TrimLeft(path, "/"), "/")
-		path = strings.TrimLeft(path, "/")
-		next := filepath.Join(r.End, name)
-		if name == "" || name == "." || name == ".." {
-			r.End = next
-			continue
-		}
-		if next == "/proc" {
-			return r, errProc
-		}
-		r.Steps = append(r.Steps, next)
-		switch target, err := os.Readlink(next); {
-		case err == nil && len(r.Links) == maxLinks:
-			return r, unix.ELOOP
-		case err == nil:
-			r.Links = append(r.Links, next)
-			path = target + "/" + path
-		case errors.Is(err, unix.EINVAL) || missing(err):
-			r.End = next
-		default:
-			return r, err
-		}
+	var err error
+	r.End, err = place.Follow(dir, path, r.step)
+	return r, err
+}
+
+func (r *Route) step(path string, _ bool) (target string, err error) {
+	if path == "/proc" {
+		return "", errProc
 	}
-	return r, nil
+	r.Steps = append(r.Steps, path)
+	if target, err = os.Readlink(path); err == nil {
+		r.Links = append(r.Links, path)
+	} else if errors.Is(err, unix.EINVAL) || missing(err) {
+		err = nil
+	}
+	return target, err
 }
 
 func missing(err error) bool {

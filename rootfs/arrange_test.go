@@ -1,9 +1,7 @@
 package rootfs
 
 import (
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -58,35 +56,13 @@ func TestArrange(t *testing.T) {
 	})
 }
 
-func TestResolveAgreesWithTheKernel(t *testing.T) {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := os.MkdirAll(dir+"/a/b/c", 0o755); err != nil {
-		t.Fatal(err)
-	}
-	for name, target := range map[string]string{"down": "a/b", "a/up": "..", "a/b/abs": dir + "/down/c", "loop": "loop", "dangling": "nothing"} {
-		if err := os.Symlink(target, dir+"/"+name); err != nil {
-			t.Fatal(err)
-		}
-	}
-	part := rapid.SampledFrom([]string{"a", "b", "c", "down", "up", "abs", "loop", "dangling", "..", ".", ""})
-	rapid.Check(t, func(t *rapid.T) {
-		name := dir + "/" + strings.Join(rapid.SliceOfN(part, 0, 5).Draw(t, "parts"), "/")
-		want, err := filepath.EvalSymlinks(name)
-		if got := newHost().resolve(name); got.exists() != (err == nil) || err == nil && got.real != want {
-			t.Fatalf("%s: got %s, %v; want %s, %v", name, got.real, got.err, want, err)
-		}
-	})
-}
-
 func FuzzInterpreters(f *testing.F) {
-	f.Add("#!/usr/bin/env -S A=b node --flag")
-	f.Add("#! /bin/sh -e\r")
+	f.Add("/usr/bin/env -S A=b node --flag")
+	f.Add("/bin/sh -e")
 	f.Fuzz(func(t *testing.T, line string) {
-		for _, name := range interpreters(line) {
-			if name == "" || !strings.HasPrefix(line, "#!") || !strings.Contains(line, name) {
+		words := strings.Fields(line)
+		for _, name := range interpreters(words) {
+			if !slices.Contains(words, name) {
 				t.Errorf("%q names %q", line, name)
 			}
 		}

@@ -54,9 +54,13 @@ type Builder struct {
 	writable []string
 
 	searchPath []string
-	hostEnv    []string
-	jailEnv    []string // see Env
-	seen       map[string]bool
+	found      map[string]string // by LookPath
+	// stores are package managers' directories that are shown whole, and in which
+	// every program has what it needs.
+	stores  []string
+	hostEnv []string
+	jailEnv []string // see Env
+	seen    map[string]bool
 }
 
 type secret struct {
@@ -66,7 +70,7 @@ type secret struct {
 
 // NewBuilder starts with the system's programs and the jail's own files.
 func NewBuilder(user User, secrets []Secret) *Builder {
-	b := &Builder{host: newHost(), user: user, seen: map[string]bool{}}
+	b := &Builder{host: newHost(), user: user, found: map[string]string{}, seen: map[string]bool{}}
 	b.entries, b.implied = make([]Entry, 0, 40), make([]Entry, 0, 56) // as for a usual launch
 	for _, home := range user.Homes {
 		r := b.host.resolve(home)

@@ -1,15 +1,13 @@
 package rootfs
 
 import (
-	"bytes"
-	"os"
-	"path"
+	"iter"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/shebang"
 )
 
 // host is this package's only window on the file system. It remembers what it
@@ -17,11 +15,12 @@ import (
 type host struct {
 	nodes    map[string]node
 	listings map[string][]string
+	heads    map[string]shebang.Head
 }
 
 // newHost has room for what a usual launch looks at. Each page more is a fault.
 func newHost() *host {
-	return &host{nodes: make(map[string]node, 112), listings: map[string][]string{}}
+	return &host{nodes: make(map[string]node, 112), listings: map[string][]string{}, heads: map[string]shebang.Head{}}
 }
 
 // A node is the outcome of lstat.
@@ -45,22 +44,24 @@ func (n node) same(other node) bool { return n.exists() && n.dev == other.dev &&
 func (h *host) lstat(name string) node {
 	n, ok := h.nodes[name]
 	if !ok {
-		n = h.peek(name)
-		if n.isLink() {
-			n.target, n.err = os.Readlink(name)
-		}
+		n = lstatAt(unix.AT_FDCWD, name)
 		h.nodes[name] = n
 	}
 	return n
 }
 
-// peek is lstat for one of many files that will not be asked about again.
-func (*host) peek(name string) node {
+func lstatAt(dir int, name string) node {
 	var st unix.Stat_t
-	if err := unix.Lstat(name, &st); err != nil {
+	if err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return node{err: err}
 	}
-	return node{mode: st.Mode, uid: st.Uid, dev: st.Dev, ino: st.Ino}
+	n := node{mode: st.Mode, uid: st.Uid, dev: st.Dev, ino: st.Ino}
+	if n.isLink() {
+		var target [unix.PathMax]byte
+		size, err := unix.Readlinkat(dir, name, target[:])
+		n.target, n.err = string(target[:max(size, 0)]), err
+	}
+	return n
 }
 
 // resolved is a path with its links followed.
@@ -83,55 +84,19 @@ func (r resolved) throughDescriptor() bool {
 }
 
 // resolve follows the absolute path name as the kernel would.
-func (h *host) resolve(name string) resolved {
-	const maxLinks = 40
-	r := resolved{real: "/", node: h.lstat("/")}
-	for rest := name; rest != ""; {
-		var part string
-		if part, rest, _ = strings.Cut(rest, "/"); part == "" || part == "." {
-			continue
+func (h *host) resolve(name string) (r resolved) {
+	var err error
+	r.real, err = place.Follow("/", name, func(step string, last bool) (string, error) {
+		n := h.lstat(step)
+		if n.target != "" {
+			r.links = append(r.links, link{step, n.target, last})
 		}
-		next := joinAsIn(name, r.real, part)
-		n := h.lstat(next)
-		if n.isLink() && len(r.links) == maxLinks {
-			n = node{err: unix.ELOOP}
-		}
-		switch {
-		case !n.exists():
-			r.real, r.node = path.Join(next, rest), n
-			return r
-		case !n.isLink():
-			r.real, r.node = next, n
-		default:
-			r.links = append(r.links, link{next, n.target, strings.Trim(rest, "/") == ""})
-			rest = n.target + "/" + rest
-			if path.IsAbs(rest) {
-				r.real, r.node = "/", h.lstat("/")
-			}
-		}
+		return n.target, n.err
+	})
+	if r.err = err; err == nil {
+		r.node = h.lstat(r.real)
 	}
 	return r
-}
-
-// join is path.Join for a clean dir and one component.
-func join(dir, name string) string {
-	switch {
-	case name == "..":
-		return path.Dir(dir)
-	case dir == "/":
-		return dir + name
-	}
-	return dir + "/" + name
-}
-
-// joinAsIn is join, without allocating where whole starts with the result, as
-// most paths do.
-func joinAsIn(whole, dir, name string) string {
-	rest, inDir := strings.CutPrefix(whole, strings.TrimSuffix(dir, "/"))
-	if inDir && name != ".." && len(rest) > len(name) && rest[0] == '/' && rest[1:1+len(name)] == name {
-		return whole[:len(whole)-len(rest)+1+len(name)]
-	}
-	return join(dir, name)
 }
 
 // list returns the names in a directory. For one that cannot be read, that is nil.
@@ -167,15 +132,24 @@ func readNames(dir string) []string {
 	}
 }
 
-// firstLine returns as much of a file's first line as the kernel reads for #!.
-func (*host) firstLine(file string) string {
-	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return ""
+// contents is lstat for all that dir holds. It remembers none of it.
+func (h *host) contents(dir string) iter.Seq2[string, node] {
+	return func(yield func(string, node) bool) {
+		fd, _ := unix.Open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) // each node says if that failed
+		defer unix.Close(fd)
+		for _, name := range h.list(dir) {
+			if !yield(name, lstatAt(fd, name)) {
+				return
+			}
+		}
 	}
-	defer unix.Close(fd)
-	var buf [256]byte
-	n, _ := unix.Read(fd, buf[:])
-	line, _, _ := bytes.Cut(buf[:max(n, 0)], []byte("\n"))
-	return string(line)
+}
+
+func (h *host) head(file string) shebang.Head {
+	head, ok := h.heads[file]
+	if !ok {
+		head = shebang.Read(file)
+		h.heads[file] = head
+	}
+	return head
 }

@@ -41,12 +41,12 @@ func (b *Builder) showInstallation(file string, wholly bool) {
 		return
 	}
 	if before, _, ok := strings.Cut(file, "/Cellar/"); ok {
-		b.showParts(before, "Cellar", "opt", "lib")
+		b.showStore(before, "Cellar", "opt", "lib")
 		return
 	}
 	switch name := path.Base(file); {
 	case strings.HasPrefix(file, "/nix/store/"):
-		b.showParts("/nix", "store")
+		b.showStore("/nix", "store")
 	case name == "volta-shim":
 		b.showManager("VOLTA_HOME", ".volta", "bin", "tools", "layout.v3", "layout.v4")
 	case path.Base(dir) == "shims":
@@ -117,6 +117,15 @@ func (b *Builder) showManager(variable, inHome string, parts ...string) string {
 		}
 	}
 	return ""
+}
+
+// showStore is showParts where the first part holds a package manager's programs.
+func (b *Builder) showStore(dir string, parts ...string) {
+	b.showParts(dir, parts...)
+	store := dir + "/" + parts[0]
+	if b.once("store "+store) && slices.ContainsFunc(b.implied, func(e Entry) bool { return e.Kind == Bind && e.Path == store }) {
+		b.stores = append(b.stores, store)
+	}
 }
 
 func (b *Builder) showParts(dir string, parts ...string) {

@@ -2,11 +2,9 @@ package rootfs
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
@@ -18,89 +16,6 @@ var toolchains = []string{"go", "node", "npm", "python3", "python", "cargo", "gi
 func isToolchain(program string) bool {
 	name := strings.TrimRight(path.Base(program), "0123456789.")
 	return slices.Contains(toolchains, name) || name == "rustup" || name == "ruby" || name == "bun"
-}
-
-// Toolchains shows the programs on the PATH of env, the launcher's
-// environment, and what they need to run. It comes after the grants.
-func (b *Builder) Toolchains(env []string) {
-	b.hostEnv = env
-	var listed []string
-	for _, dir := range filepath.SplitList(environ.Get(env, "PATH")) {
-		if !path.IsAbs(dir) {
-			continue
-		}
-		r := b.host.resolve(dir)
-		if !r.isDir() {
-			continue
-		}
-		b.showLinks(r, "on PATH")
-		if !b.once(r.real) {
-			continue
-		}
-		// A listing answers every look-up in that directory, however long PATH is.
-		if b.mayList(r) {
-			if names := b.host.list(r.real); names != nil && len(names) == 0 {
-				continue
-			}
-			listed = append(listed, r.real)
-		}
-		b.searchPath = append(b.searchPath, r.real)
-	}
-	for _, name := range toolchains {
-		b.program(b.LookPath(name), implicit)
-	}
-	b.showRustup(b.LookPath("cargo"))
-	b.showUserSite()
-	for _, dir := range listed {
-		b.showPrograms(dir)
-	}
-}
-
-// mayList reports whether every program in the directory r is to be shown.
-func (b *Builder) mayList(r resolved) bool {
-	const anyoneWrites = 0o002 // as in /tmp, or on a Windows drive where every file is executable
-	_, planted := b.plantable(r)
-	return !planted && r.mode&anyoneWrites == 0 && !place.WithinAny(r.real, systemDirs) && !place.WithinAny(r.real, b.granted) &&
-		!slices.ContainsFunc(b.homes, func(home resolved) bool { return r.same(home.node) })
-}
-
-// showPrograms shows the programs in dir that any user of the machine may run,
-// and nothing that lies beside them. If nothing does, one mount is enough.
-func (b *Builder) showPrograms(dir string) {
-	var programs []string
-	names, harmless := b.host.list(dir), 0
-	for _, name := range names {
-		if name[0] == '.' {
-			continue
-		}
-		file := join(dir, name)
-		switch n := b.host.peek(file); {
-		case n.isLink():
-			harmless++
-			b.program(file, implicit)
-		case name == "__pycache__": // of the programs themselves
-			harmless++
-		case n.isProgram() && n.isShared():
-			programs = append(programs, file)
-		}
-	}
-	if base := path.Base(dir); len(programs)+harmless == len(names) && len(names) > 0 && (base == "bin" || base == "shims") {
-		programs = []string{dir}
-	}
-	for _, program := range programs {
-		b.Show(program, "on PATH")
-	}
-}
-
-// LookPath returns the first program called name on PATH, or "". It comes after
-// Toolchains.
-func (b *Builder) LookPath(name string) string {
-	for _, dir := range b.searchPath {
-		if b.host.mayHold(dir, name) && b.host.resolve(join(dir, name)).isProgram() {
-			return join(dir, name)
-		}
-	}
-	return ""
 }
 
 // Command shows the program that name starts, which is an absolute path or is
@@ -138,12 +53,8 @@ const (
 	forgeable              // the #! line of a file that a jail could have written
 )
 
-const elfMagic = "\x7fELF"
-
 // IsBinary tells a compiled program from a script.
-func (b *Builder) IsBinary(file string) bool {
-	return strings.HasPrefix(b.host.firstLine(file), elfMagic)
-}
+func (b *Builder) IsBinary(file string) bool { return b.host.head(file).Binary }
 
 // program shows the executable at name, its installation and its interpreter.
 func (b *Builder) program(name string, who trust) {
@@ -162,8 +73,8 @@ func (b *Builder) program(name string, who trust) {
 	if who != named && (place.WithinAny(r.real, systemDirs) && len(r.links) == 0 || !b.once("program "+name)) {
 		return
 	}
-	line := b.host.firstLine(r.real)
-	wholly := toolchain || who == named && strings.HasPrefix(line, elfMagic)
+	head := b.host.head(r.real)
+	wholly := toolchain || who == named && head.Binary
 	for _, l := range r.links {
 		if l.last && isToolchain(l.path) {
 			b.showInstallation(l.path, true)
@@ -175,7 +86,7 @@ func (b *Builder) program(name string, who trust) {
 	if place.WithinAny(r.real, b.writable) {
 		next = forgeable
 	}
-	for _, interpreter := range interpreters(line) {
+	for _, interpreter := range interpreters(head.Words) {
 		if !path.IsAbs(interpreter) {
 			interpreter = b.LookPath(interpreter)
 		}
@@ -185,10 +96,8 @@ func (b *Builder) program(name string, who trust) {
 
 // interpreters returns the program that a #! line names and, if that is env,
 // the one that env will start.
-func interpreters(line string) []string {
-	line, ok := strings.CutPrefix(line, "#!")
-	words := strings.Fields(line)
-	if !ok || len(words) == 0 {
+func interpreters(words []string) []string {
+	if len(words) == 0 {
 		return nil
 	}
 	if path.Base(words[0]) == "env" {

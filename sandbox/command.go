@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -29,10 +28,11 @@ type Command struct {
 	jail  *Jail // of a first command
 }
 
-// Start starts the jail's first command, as soon as the root is built. After an
+// Start starts the plan's command, as soon as the root is built. After an
 // error, the command may yet have run for a moment.
-func (j *Jail) Start(process *specs.Process, streams Streams) (*Command, error) {
-	cmd, err := start(j.command, process, streams)
+func (j *Jail) Start(p Plan, streams Streams) (*Command, error) {
+	process := p.Spec.Process
+	cmd, err := start(j.command, wire.Start{Dir: process.Cwd, Program: p.Program, Args: process.Args, Env: process.Env}, streams)
 	if buildErr := j.Built(); buildErr != nil {
 		if j.End(); err == nil {
 			_ = cmd.stdio.finish() // the build's error says more
@@ -46,15 +46,16 @@ func (j *Jail) Start(process *specs.Process, streams Streams) (*Command, error) 
 	return cmd, nil
 }
 
-func start(c wire.Conn, process *specs.Process, streams Streams) (*Command, error) {
+func start(c wire.Conn, request wire.Start, streams Streams) (*Command, error) {
 	s, err := connectStreams(c, streams)
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.Call(wire.Start{Dir: process.Cwd, Args: process.Args, Env: process.Env, Streams: s.inside, Terminal: s.terminalIndex}.Encode())
+	request.Streams, request.Terminal = s.inside, s.terminalIndex
+	_, err = c.Call(request.Encode())
 	s.closeInside()
 	if err != nil {
-		return nil, errors.Join(startError(process.Args[0], err), s.finish())
+		return nil, errors.Join(startError(request.Args[0], err), s.finish())
 	}
 	s.relay()
 	return &Command{conn: c, stdio: s}, nil

@@ -4,7 +4,7 @@
 //	jail, err := sandbox.Spawn(walls) // PID 1 starts up while we plan
 //	defer jail.Close()
 //	err = jail.Build(plan)
-//	cmd, err := jail.Start(plan.Spec.Process, sandbox.OwnStreams())
+//	cmd, err := jail.Start(plan, sandbox.OwnStreams())
 //	status, err := cmd.Wait(signals)
 //
 // Two processes serve a jail: the caller, called the supervisor, and PID 1

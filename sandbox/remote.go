@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
@@ -36,7 +35,7 @@ func Exec(socket string, args, env []string, streams Streams) (*Command, error) 
 	if err != nil {
 		return nil, err
 	}
-	return start(c, &specs.Process{Args: args, Env: env}, streams)
+	return start(c, wire.Start{Args: args, Env: env}, streams)
 }
 
 // Terminate is Jail.Terminate for the jail that serves socket.

@@ -3,7 +3,6 @@ package renew
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,13 +10,10 @@ import (
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/shebang"
 )
 
-// Both limits are the kernel's.
-const (
-	maxShebang      = 256
-	maxInterpreters = 4
-)
+const maxInterpreters = 4 // as in the kernel
 
 // command returns the words that run the first program called name that no jail
 // could have written: first, if it is set, and then those in search.
@@ -60,7 +56,7 @@ func (e exposure) vet(path string, search []string, depth int) ([]string, error)
 			return nil, err
 		}
 	}
-	line := shebang(resolved)
+	line := shebang.Read(resolved).Words
 	if len(line) == 0 {
 		return []string{path}, nil
 	}
@@ -82,21 +78,6 @@ func (e exposure) vet(path string, search []string, depth int) ([]string, error)
 		return nil, err
 	}
 	return slices.Concat(interpreter, line[1:], []string{path}), nil
-}
-
-// shebang returns the words of a script's first line.
-func shebang(path string) []string {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil // then no interpreter can read it either
-	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, maxShebang))
-	line, _, _ := strings.Cut(string(head), "\n")
-	if line, ok := strings.CutPrefix(line, "#!"); ok {
-		return strings.Fields(line)
-	}
-	return nil
 }
 
 // holdsProgram reports whether a search of dir could find a program that a jail

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -144,4 +145,43 @@ func TestAProgramUnderVarTmp(t *testing.T) {
 	op.Jail("run", tool).Exactly("works\n")
 	op.Jail("run", "--workspace", dir, "bin/tool").Exactly("works\n")
 	op.Jail("run", "--ro", "/var", "ls", "-A", "/var/tmp").Exactly("")
+}
+
+func TestHomebrew(t *testing.T) {
+	op := rig.User(t)
+	op.AddPath("~/brew/bin")
+	for _, name := range []string{"one", "two", "three"} {
+		op.Write("~/brew/Cellar/"+name+"/1.0/libexec/data", name+"\n")
+		op.Write("~/brew/Cellar/"+name+"/1.0/bin/"+name, "#!/bin/sh\ncat "+op.Path("~/brew/opt/"+name+"/libexec/data")+"\n")
+		op.Sh(fmt.Sprintf("cd ~/brew && mkdir -p bin opt && ln -s ../Cellar/%[1]s/1.0/bin/%[1]s bin && ln -s ../Cellar/%[1]s/1.0 opt/%[1]s", name)).Want(0)
+	}
+	op.Jail("run", "sh", "-c", "one; two; three").Exactly("one\ntwo\nthree\n")
+	steal(op, "cat "+op.Write("~/brew/etc/service.conf", secret))
+	steal(op, "cat "+op.Write("~/brew/bin/token.txt", secret)) // so bin is no longer shown whole
+	op.Jail("run", "sh", "-c", "one; two; three").Exactly("one\ntwo\nthree\n")
+}
+
+func TestTheCommandIsTheFirstOnPath(t *testing.T) {
+	op := rig.User(t)
+	const script = "#!/bin/sh\necho $0\n"
+	op.Write("~/versions/1/bin/tool", script)
+	op.Sh("ln -s versions/1 ~/current").Want(0)
+	op.AddPath("~/current/bin")
+	op.AddPath("~/missing")
+	op.Jail("run", "tool").Exactly(op.Path("~/current/bin/tool") + "\n")
+
+	op.Jail("run", "--keep", "--name", "kept", "sh", "-c", "mkdir ~/bin && cp $(command -v tool) ~/bin").Want(0)
+	op.Jail("run", "--keep", "--name", "kept", "--env", "PATH=/jail/home/bin:"+op.Getenv("PATH"), "tool").Exactly("/jail/home/bin/tool\n")
+	op.Write("local/tool", script)
+	op.Jail("run", "--env", "PATH=local:"+op.Getenv("PATH"), "tool").Exactly("local/tool\n")
+}
+
+func TestMoreMountsThanDescriptors(t *testing.T) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
+		op.AddPath("~/tools")
+		for i := range 300 {
+			op.Write(fmt.Sprintf("~/tools/tool%d", i), "#!/bin/sh\n")
+		}
+		op.Sh("ulimit -n 64 && swarph-jail run sh -c 'ls " + op.Path("~/tools") + " | wc -l'").Exactly("300\n")
+	})
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 )
 
 // addPrograms shows the command and the toolchains, and protects the scripts
@@ -57,6 +59,21 @@ func (d *draft) addCommand(i int) string {
 		d.addCommand(i + wrapped)
 	}
 	return d.root.Command(name)
+}
+
+// programOnPath returns where the jail's PATH leads for the command, or "" if it
+// first names a directory that only the jail can search.
+func (d *draft) programOnPath() string {
+	found := filepath.Dir(d.program)
+	for dir := range strings.SplitSeq(d.getenv("PATH"), ":") {
+		if !filepath.IsAbs(dir) || place.Within(dir, rootfs.Private) {
+			break
+		}
+		if target, _ := d.root.Resolve(dir); target == found {
+			return strings.TrimSuffix(dir, "/") + "/" + d.args[0]
+		}
+	}
+	return ""
 }
 
 // warnOfMissedLogin is for a provider's CLI behind a wrapper. It would say that it

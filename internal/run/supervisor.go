@@ -41,7 +41,7 @@ func (s *supervisor) supervise(result *Result) error {
 		streams = sandbox.OwnStreams()
 	}
 	result.Ran = true
-	cmd, err := s.jail.Start(plan.Spec.Process, streams)
+	cmd, err := s.jail.Start(plan, streams)
 	if err != nil {
 		result.Status, err = startFailure(plan.Spec.Process.Args[0], err)
 		return err

@@ -1,15 +1,14 @@
 package membrane
 
 import (
-	"bytes"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/shebang"
 )
 
 // shareCommands shows the scripts that the hooks and servers under value name.
@@ -53,8 +52,8 @@ func (b *builder) shareScript(word string) {
 		b.share(root)
 	}
 	b.share(path)
-	if interpreter := interpreterOf(path); b.covered(path) && !systemPath(interpreter) && installed(interpreter) {
-		b.shareProgram(interpreter)
+	if line := shebang.Read(path).Words; len(line) > 0 && b.covered(path) && !systemPath(line[0]) && installed(line[0]) {
+		b.shareProgram(line[0])
 	}
 }
 
@@ -70,18 +69,6 @@ func (b *builder) shareProgram(path string) {
 	if at := b.places(path)[0]; at != path && !b.covered(at) {
 		b.mount(node{link: true, source: path}, at)
 	}
-}
-
-// interpreterOf returns the program on a script's #! line, or "".
-func interpreterOf(path string) string {
-	data, _ := hostile.ReadFile(path, maxScanned)
-	line, _, _ := bytes.Cut(data, []byte("\n"))
-	if line, ok := bytes.CutPrefix(line, []byte("#!")); ok {
-		for word := range strings.FieldsSeq(string(line)) {
-			return word
-		}
-	}
-	return ""
 }
 
 // installed reports whether the program at path belongs to a toolchain

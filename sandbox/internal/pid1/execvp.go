@@ -34,7 +34,7 @@ func forkExec(cmd wire.Start, first bool) (int, error) {
 		return 0, errors.New("cannot enter " + cmd.Dir + ": " + err.Error())
 	}
 	attr := &syscall.ProcAttr{Env: cmd.Env, Sys: sys, Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])}}
-	path, err := lookPath(cmd.Args[0], cmd.Env)
+	path, err := lookPath(cmd)
 	if err != nil {
 		return 0, err
 	}
@@ -47,12 +47,16 @@ func forkExec(cmd wire.Start, first bool) (int, error) {
 
 // lookPath is exec.LookPath for another environment than ours. It tells a
 // program that may not be run (EACCES) from one that is not there (ENOENT).
-func lookPath(name string, env []string) (string, error) {
+func lookPath(cmd wire.Start) (string, error) {
+	name := cmd.Args[0]
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
+	if cmd.Program != "" && unix.Access(cmd.Program, unix.X_OK) == nil {
+		return cmd.Program, nil
+	}
 	err := unix.ENOENT
-	for dir := range strings.SplitSeq(environ.Get(env, "PATH"), ":") {
+	for dir := range strings.SplitSeq(environ.Get(cmd.Env, "PATH"), ":") {
 		path := strings.TrimSuffix(cmp.Or(dir, "."), "/") + "/" + name
 		var st unix.Stat_t
 		if unix.Stat(path, &st) != nil || st.Mode&unix.S_IFMT == unix.S_IFDIR {
