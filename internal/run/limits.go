@@ -29,9 +29,14 @@ func (l *limits) plan(d *draft) error {
 }
 
 func (l *limits) admit(jail *sandbox.Jail) (err error) {
-	if l.asked != (cgroup.Limits{}) {
-		l.group, err = cgroup.Confine(l.id, jail.PID(), l.asked)
+	if l.asked == (cgroup.Limits{}) {
+		return nil
 	}
+	// Until then PID 1's main thread may start others, which must not be counted.
+	if err := jail.Built(); err != nil {
+		return err
+	}
+	l.group, err = cgroup.Confine(l.id, jail.PID(), l.asked)
 	return l.refusal(err)
 }
 
