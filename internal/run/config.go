@@ -17,6 +17,9 @@ type Config struct {
 
 	Provider string
 	Creds    string
+	// storedCreds says that Creds comes from the settings, and so is meant for
+	// those commands that have a provider.
+	storedCreds bool
 
 	Workspace   string
 	NoWorkspace bool
@@ -63,6 +66,7 @@ type Config struct {
 type Grant struct {
 	Path     string
 	Writable bool
+	file     string // the settings that it comes from, if any
 }
 
 // Flags defines run's flags in fs. They change c and keep what it already holds,
@@ -75,7 +79,7 @@ func (c *Config) Flags(fs *flag.FlagSet) {
 		fs.Var(repeated(nonEmpty(func(v string) { *field = append(*field, v) })), name, usage)
 	}
 	grant := func(writable bool, name, usage string) {
-		fs.Var(repeated(nonEmpty(func(v string) { c.Grants = append(c.Grants, Grant{v, writable}) })), name, usage)
+		fs.Var(repeated(nonEmpty(func(v string) { c.Grants = append(c.Grants, Grant{Path: v, Writable: writable}) })), name, usage)
 	}
 	var netGiven, cacheGiven bool // in this layer
 	text(&c.Provider, "provider", "lend the login of `NAME`: claude, codex, gemini, grok or agy (default: the command's name)")

@@ -117,16 +117,19 @@ func (d *draft) secrets(user rootfs.User) []rootfs.Secret {
 func (d *draft) grant() (err error) {
 	d.dir = rootfs.Home
 	if !d.cfg.NoWorkspace {
-		if d.workspace, err = d.root.Workspace(d.absolute(d.cfg.Workspace), !d.cfg.Untrusted); err != nil {
+		dir := d.absolute(d.cfg.Workspace)
+		d.workspace, err = d.root.Workspace(dir, !d.cfg.Untrusted)
+		if err != nil && d.cfg.Workspace != "" && d.root.Objection(dir) != "" { // the current directory is not at fault
+			return hint.With(err, "name a project directory instead")
+		} else if err != nil {
 			return err
 		}
 		d.dir = d.workspace
-		if r, err := preflight.Discover(d.workspace); err == nil { // or git finds none either
-			d.repo = r
-		}
 	}
 	for _, g := range d.cfg.Grants {
-		if err := d.root.Grant(d.absolute(g.Path), g.Writable); err != nil {
+		if err := d.root.Grant(d.absolute(g.Path), g.Writable); err != nil && g.file != "" {
+			return fmt.Errorf("%s: %w", g.file, err)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,7 @@ func newLender(d *draft) (lender, error) {
 	switch err := checkCreds(d.cfg.Creds); {
 	case err != nil:
 		return nil, err
-	case d.cfg.Creds == "broker":
+	case d.cfg.Creds == "broker" && (d.provider != nil || !d.cfg.storedCreds):
 		return newBrokered(d)
 	case d.cfg.Creds == "none" || d.provider == nil:
 		return nil, nil

@@ -62,6 +62,10 @@ func Configure(override func(*Config) error) (Config, error) {
 	if err := c.applySettings(data, asked.Profile); err != nil {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}
+	for i := range c.Grants {
+		c.Grants[i].file = path
+	}
+	c.storedCreds = asked.Creds == ""
 	err = override(&c)
 	return c, err
 }

@@ -24,7 +24,7 @@ profiles:
 `
 
 func TestSettingsAsPeopleSaveThem(t *testing.T) {
-	want := Config{Net: "none", Timeout: 90 * time.Second, Keep: true, AllowPorts: []string{"5432"}, Grants: []Grant{{"~/docs", false}, {"~/docs", true}}}
+	want := Config{Net: "none", Timeout: 90 * time.Second, Keep: true, AllowPorts: []string{"5432"}, Grants: []Grant{{Path: "~/docs"}, {Path: "~/docs", Writable: true}}}
 	for _, text := range []string{
 		sampleSettings,
 		"\ufeff" + sampleSettings,
