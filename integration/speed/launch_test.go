@@ -18,23 +18,23 @@ func BenchmarkLaunch(b *testing.B) {
 		t := rig.Medians(500, launch(op), bubblewrap(op, spec))
 		b.ReportMetric(rig.Milliseconds(t[0]), "ms")
 		b.ReportMetric(rig.Milliseconds(t[1]), "bwrap-ms")
-		b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "x-bwrap")
+		b.ReportMetric(ratio(t[0], t[1]), "x-bwrap")
 		b.ReportMetric(0, "ns/op")
 	})
 }
 
 func BenchmarkLaunchBesideRunc(b *testing.B) {
-	inRepository(b, func(b *testing.B, op *rig.Operator) { beside(b, op, 100, runc(op, plan(op))) })
+	inRepository(b, func(b *testing.B, op *rig.Operator) { beside(b, op, 300, runc(op, plan(op))) })
 }
 
 func BenchmarkLaunchBesideSrt(b *testing.B) {
-	inRepository(b, func(b *testing.B, op *rig.Operator) { beside(b, op, 15, srt(op)) })
+	inRepository(b, func(b *testing.B, op *rig.Operator) { beside(b, op, 41, srt(op)) })
 }
 
 func beside(b *testing.B, op *rig.Operator, rounds int, rival func()) {
 	t := rig.Medians(rounds, launch(op), rival)
 	b.ReportMetric(rig.Milliseconds(t[1]), "rival-ms")
-	b.ReportMetric(t[1].Seconds()/t[0].Seconds(), "x-faster")
+	b.ReportMetric(ratio(t[1], t[0]), "x-faster")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -64,12 +64,20 @@ func BenchmarkCrowdedLaunch(b *testing.B) {
 				op.AddPath(fmt.Sprintf("~/tools/%d/bin", i))
 			}
 		}},
+		{"PATH-with-1000-of-Homebrew", func(op *rig.Operator) {
+			op.AddPath(op.Mkdir("~/brew/bin"))
+			for i := range 1000 {
+				program := fmt.Sprintf("Cellar/tool%d/1.0/bin/tool%d", i/8, i)
+				op.Write("~/brew/"+program, "#!/bin/sh\n")
+				rig.Check(op.T, os.Symlink("../"+program, op.Path("~/brew/bin/"+filepath.Base(program))))
+			}
+		}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			plain, crowded := withRepository(rig.User(b)), withRepository(rig.User(b))
 			c.crowd(crowded)
 			t := rig.Medians(300, launch(crowded), launch(plain))
-			b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "x-plain")
+			b.ReportMetric(ratio(t[0], t[1]), "x-plain")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
@@ -115,29 +123,4 @@ func children(pid int) (pids []int) {
 		}
 	}
 	return pids
-}
-
-func BenchmarkWorkInside(b *testing.B) {
-	for _, c := range []struct {
-		name, script string
-		rounds       int
-	}{
-		{"cold-Go-build", "go clean -cache; go build -o /dev/null .", 5},
-		// Left to the scheduler, the two ends share a core or not by chance, which swamps the rest.
-		{"1GB-pipe", "taskset -c 0 sh -c 'head -c 1G /dev/zero | cat >/dev/null'", 31},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			inRepository(b, func(b *testing.B, op *rig.Operator) {
-				op.Need("go")
-				t := rig.Medians(c.rounds,
-					func() { rig.Must(b, op.Command(rig.Binary(), "run", "sh", "-c", c.script)) },
-					func() { rig.Must(b, op.Command("sh", "-c", c.script)) },
-					launch(op))
-				b.ReportMetric(t[0].Seconds()/t[1].Seconds(), "x-unjailed")
-				b.ReportMetric((t[0]-t[2]).Seconds()/t[1].Seconds(), "x-launch-aside")
-				b.ReportMetric(rig.Milliseconds(t[1]), "unjailed-ms")
-				b.ReportMetric(0, "ns/op")
-			})
-		})
-	}
 }

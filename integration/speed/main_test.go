@@ -20,7 +20,7 @@ func withRepository(op *rig.Operator) *rig.Operator {
 	op.Need("git")
 	op.Write("~/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
 	op.Write("go.mod", "module small\n\ngo 1.22\n")
-	op.Write("main.go", "package main\n\nimport \"net/http\"\n\nfunc main() { http.ListenAndServe(\"\", nil) }\n")
+	op.Write("main.go", "package main\n\nimport \"fmt\"\n\nfunc main() { fmt.Println() }\n")
 	op.Write("docs/README.md", "small\n")
 	op.Sh("git init -q && git add . && git commit -qm start").Want(0)
 	return op
