@@ -28,7 +28,7 @@ func (c Conn) Send(m *Message) error {
 	buf := append(make([]byte, 0, headerSize+len(m.body)), byte(m.Kind))
 	buf = binary.LittleEndian.AppendUint16(buf, uint16(len(m.FDs)))
 	buf = binary.LittleEndian.AppendUint32(buf, uint32(len(m.body)))
-	if _, err := c.socket.Write(append(buf, m.body...)); err != nil {
+	if err := c.socket.send(append(buf, m.body...), nil); err != nil {
 		return err
 	}
 	for _, fd := range m.FDs {

@@ -32,9 +32,20 @@ func (s Socket) Accept() (c Conn, err error) {
 }
 
 // SendFD sends one byte, which carries a copy of fd.
-func (c Conn) SendFD(fd int) error {
-	return c.socket.when(syscall.RawConn.Write, func(socket int) error {
-		return unix.Sendmsg(socket, []byte{0}, unix.UnixRights(fd), nil, 0)
+func (c Conn) SendFD(fd int) error { return c.socket.send([]byte{0}, unix.UnixRights(fd)) }
+
+// send raises no SIGPIPE, which a supervisor would take for a signal to call the
+// launch off, and so never say why PID 1 had gone.
+func (s Socket) send(data, oob []byte) error {
+	return s.when(syscall.RawConn.Write, func(socket int) error {
+		for len(data) > 0 {
+			n, err := unix.SendmsgN(socket, data, oob, nil, unix.MSG_NOSIGNAL)
+			if err != nil {
+				return err
+			}
+			data, oob = data[n:], nil
+		}
+		return nil
 	})
 }
 

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"os"
+	"os/signal"
 	"reflect"
 	"slices"
 	"testing"
@@ -58,6 +60,24 @@ func TestLastWordsOutrankABrokenPipe(t *testing.T) {
 	_, err := supervisor.Call(samplePlan().Encode())
 	if want := (&Failure{"fsmount", "fsmount proc: operation not permitted", unix.EPERM}); !reflect.DeepEqual(err, error(want)) {
 		t.Errorf("got %#v", err)
+	}
+}
+
+func TestAPeerThatHasGoneRaisesNoSignal(t *testing.T) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, unix.SIGPIPE, unix.SIGWINCH)
+	defer signal.Stop(signals)
+	supervisor, pid1 := connect(t)
+	pid1.Close()
+	if message, fd := supervisor.Send(New(KindServe)), supervisor.SendFD(unix.Stderr); !PeerGone(message) || !PeerGone(fd) {
+		t.Fatalf("sending a message: %v; a descriptor: %v", message, fd)
+	}
+	// The runtime passes signals on lowest first, so this one cannot overtake.
+	if err := unix.Kill(os.Getpid(), unix.SIGWINCH); err != nil {
+		t.Fatal(err)
+	}
+	if sig := <-signals; sig != unix.SIGWINCH {
+		t.Errorf("got the signal %q", sig)
 	}
 }
 
