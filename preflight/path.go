@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -21,18 +22,22 @@ type Route struct {
 }
 
 // Follow resolves path from dir, which must have no symbolic link in it. Where
-// a name is missing, it goes on as if that were a directory.
+// a name is missing, it goes on as if that were a directory. After an error, the
+// route ends at the last directory that it reached.
 func Follow(dir, path string) (Route, error) {
 	r := Route{End: dir}
 	if len(path) >= unix.PathMax {
 		return r, unix.ENAMETOOLONG
 	}
-	var err error
-	r.End, err = place.Follow(dir, path, r.step)
+	end, err := place.Follow(dir, path, r.step)
+	if err == nil {
+		r.End = end
+	}
 	return r, err
 }
 
 func (r *Route) step(path string, _ bool) (target string, err error) {
+	r.End = filepath.Dir(path)
 	if path == "/proc" {
 		return "", errProc
 	}
