@@ -31,6 +31,9 @@ type Command struct {
 // Start starts the plan's command, as soon as the root is built. After an
 // error, the command may yet have run for a moment.
 func (j *Jail) Start(p Plan, streams Streams) (*Command, error) {
+	// PID 1 reads our request only once it has sent its descriptors, and the
+	// socket holds no more than a few hundred.
+	go j.Built() //nolint:errcheck // it is asked again below
 	process := p.Spec.Process
 	cmd, err := start(j.command, wire.Start{Dir: process.Cwd, Program: p.Program, Args: process.Args, Env: process.Env}, streams)
 	if buildErr := j.Built(); buildErr != nil {

@@ -5,7 +5,8 @@
 //	defer jail.Close()
 //	err = jail.Build(plan)
 //	cmd, err := jail.Start(plan, sandbox.OwnStreams())
-//	status, err := cmd.Wait(signals)
+//	status := cmd.Wait(signals)
+//	err = cmd.Flush(signals)
 //
 // Two processes serve a jail: the caller, called the supervisor, and PID 1
 // inside, which is the same program started again. PID 1 builds the root, starts

@@ -48,8 +48,8 @@ func (j *Jail) Build(p Plan) error {
 	return nil
 }
 
-// Built waits for the outcome of Build. Lease, Listener, Recover and Terminate
-// come after it, or after Start.
+// Built waits for the outcome of a Build that returned no error. Lease and Listener
+// come after it or Start; Recover and Terminate only after Start.
 func (j *Jail) Built() error { return j.built() }
 
 // adopt takes the descriptors that PID 1 makes for the plan.

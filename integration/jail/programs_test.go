@@ -176,6 +176,12 @@ func TestTheCommandIsTheFirstOnPath(t *testing.T) {
 	op.Jail("run", "--env", "PATH=local:"+op.Getenv("PATH"), "tool").Exactly("local/tool\n")
 }
 
+func TestMoreListenersThanASocketHolds(t *testing.T) {
+	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
+		op.Sh("swarph-jail run $(seq -f --allow-port=%g 20001 20600) grep -c ' 0A ' /proc/net/tcp").Exactly("601\n") // with the proxy's
+	})
+}
+
 func TestMoreMountsThanDescriptors(t *testing.T) {
 	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
 		op.AddPath("~/tools")

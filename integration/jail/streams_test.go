@@ -24,6 +24,22 @@ func TestExitStatuses(t *testing.T) {
 	})
 }
 
+// The supervisor is still writing to PID 1 when a build fails, more or less often.
+func TestAFailedBuildSaysWhy(t *testing.T) {
+	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
+		const run, cause = "swarph-jail run --keep --name kept ", ".gitconfig: is a directory"
+		op.Sh(run + "sh -c 'rm ~/.gitconfig && mkdir ~/.gitconfig'").Exactly("")
+		for range 20 {
+			op.Sh(run+"touch ran").Want(125, cause)
+		}
+		op.Sh("echo unread >~/in; { "+run+"cat >~/out; echo $?; cat - ~/out; } <~/in").Want(0, cause, "125\nunread\n")
+		c := newConsole(t, op)
+		c.send("stty -g >~/before; "+run+"touch ran; echo status=$?; stty -g >~/after\r", cause, "status=125", prompt)
+		op.Sh("cmp ~/before ~/after && ls").Exactly("")
+		op.Jail("alive", "kept").Want(1)
+	})
+}
+
 func TestArgumentsArriveAsTheyWere(t *testing.T) {
 	op := rig.User(t)
 	long := strings.Repeat("x", 100_000)

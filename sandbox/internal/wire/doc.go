@@ -16,8 +16,9 @@
 //	                  <- Stopped
 //	                  <- Exited
 //
-// Any ok may be a Failure instead. PID 1 reads no other connection until the root
-// is built, so a Start need not wait for that ok.
+// Any ok may be a Failure instead. Once it has sent the plan's ok, PID 1 reads the
+// command socket alone until the first command has started. So a Start may be sent
+// before that ok has come, and whatever else comes early waits for the command.
 package wire
 
 // PID 1 is this program started again under Name, with two sockets.
