@@ -41,7 +41,7 @@ func (j *Jail) Build(p Plan) error {
 	if err == nil && j.walls.ByRoot {
 		err = j.sendTrees(p.Spec.Mounts)
 	}
-	if err != nil && !wire.PeerGone(err) {
+	if err != nil && !errors.Is(err, wire.ErrGone) {
 		return explain(err)
 	}
 	j.built = sync.OnceValue(func() error { return j.adopt(p) })

@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
 	headerSize = 7        // kind, descriptor count, body size
 	maxBody    = 64 << 20 // far above ARG_MAX and any plan
 )
+
+// ErrGone says that PID 1 has hung up. If a Send fails with it, Await still
+// returns the last words, which explain more.
+var ErrGone = errors.New("the jail's first process is gone")
 
 // A Conn carries messages over a Unix stream socket.
 type Conn struct{ socket Socket }
@@ -66,21 +68,17 @@ func (c Conn) Receive() (*Message, error) {
 
 // Call sends a request and returns its answer.
 func (c Conn) Call(request *Message) (*Message, error) {
-	if err := c.Send(request); err != nil && !PeerGone(err) {
+	if err := c.Send(request); err != nil && !errors.Is(err, ErrGone) {
 		return nil, err
 	}
 	return c.Await()
 }
 
-// PeerGone reports whether sending failed because PID 1 has gone. Await then
-// returns its last words, which explain more than a broken pipe does.
-func PeerGone(err error) bool { return errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) }
-
 // Await returns the answer to a request that has been sent.
 func (c Conn) Await() (*Message, error) {
 	reply, err := c.Receive()
 	if err != nil {
-		return nil, fmt.Errorf("the jail's first process is gone: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrGone, err)
 	}
 	if reply.Kind == KindFailure {
 		return nil, decodeFailure(reply)

@@ -40,7 +40,9 @@ func (s Socket) send(data, oob []byte) error {
 	return s.when(syscall.RawConn.Write, func(socket int) error {
 		for len(data) > 0 {
 			n, err := unix.SendmsgN(socket, data, oob, nil, unix.MSG_NOSIGNAL)
-			if err != nil {
+			if errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
+				return ErrGone
+			} else if err != nil {
 				return err
 			}
 			data, oob = data[n:], nil

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"reflect"
@@ -69,7 +70,7 @@ func TestAPeerThatHasGoneRaisesNoSignal(t *testing.T) {
 	defer signal.Stop(signals)
 	supervisor, pid1 := connect(t)
 	pid1.Close()
-	if message, fd := supervisor.Send(New(KindServe)), supervisor.SendFD(unix.Stderr); !PeerGone(message) || !PeerGone(fd) {
+	if message, fd := supervisor.Send(New(KindServe)), supervisor.SendFD(unix.Stderr); !errors.Is(message, ErrGone) || !errors.Is(fd, ErrGone) {
 		t.Fatalf("sending a message: %v; a descriptor: %v", message, fd)
 	}
 	// The runtime passes signals on lowest first, so this one cannot overtake.
