@@ -6,10 +6,12 @@
 //	host.Close()
 //
 // It decides nothing: the list gives the order, and says where a mount point
-// may be made. No path is resolved through a symbolic link, so a link swapped
-// in after the list was made fails the build instead of redirecting it.
+// may be made. No source or destination is resolved through a symbolic link, so
+// one swapped in after the list was made cannot redirect the build: on the way it
+// is an error, and at the end it is itself what is mounted, or mounted on.
 //
-// It needs Linux 5.12, and Build needs a mount namespace of its own.
+// Paths are absolute and clean. It needs Linux 5.12, and Build needs a mount
+// namespace of its own.
 package mounts
 
 // The values of Type that a list may use. Those that OCI does not define make

@@ -1,6 +1,7 @@
 package mounts
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -78,11 +79,11 @@ func (r *Root) OpenDir(path string) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.at.rewind()
-	dir, name, err := r.at.parent(path+"/.", false)
+	dir, name, err := r.at.parent(path, false)
 	if err != nil {
 		return -1, err
 	}
-	fd, err := unix.Openat(dir, name, unix.O_RDONLY|dirFlags, 0)
+	fd, err := unix.Openat(dir, cmp.Or(name, "."), unix.O_RDONLY|dirFlags, 0)
 	return fd, failed(OpOpen, path, err)
 }
 
