@@ -33,7 +33,8 @@ func inNamespaces(t *testing.T, test func(dir string)) {
 			t.Skip("needs mounts in a user namespace")
 		}
 	}
-	if out, err := cmd.CombinedOutput(); err != nil {
+	// Under -cover it fails after the test, having nowhere left to write.
+	if out, err := cmd.CombinedOutput(); !strings.HasPrefix(string(out), "PASS\n") {
 		t.Fatalf("%v: %s", err, out)
 	}
 }

@@ -53,7 +53,8 @@ func (s *supervisor) supervise(result *Result) error {
 	return err
 }
 
-// An interruption is a signal that came before the command had started.
+// An interruption is a signal that came before the command had been asked for. A
+// later one is the command's, even if PID 1 is still building the root.
 type interruption unix.Signal
 
 func (i interruption) Error() string { return unix.Signal(i).String() }
