@@ -91,15 +91,11 @@ func (j *Jail) Listener(port uint16) *net.TCPListener { return j.listeners[port]
 // Recover puts back the plan's cover or pin at path, if the host has renamed
 // over the file that it was on.
 func (j *Jail) Recover(path string) error {
-	_, err := j.call(wire.New(wire.KindRestore).WithText(path))
-	return err
+	return j.call(wire.New(wire.KindRestore).WithText(path))
 }
 
 // Terminate sends SIGTERM to every jailed process, and continues stopped ones.
-func (j *Jail) Terminate() error {
-	_, err := j.call(wire.New(wire.KindTerminate))
-	return err
-}
+func (j *Jail) Terminate() error { return j.call(wire.New(wire.KindTerminate)) }
 
 // Kill ends every jailed process.
 func (j *Jail) Kill() {
@@ -139,10 +135,11 @@ func (j *Jail) End() {
 	}
 }
 
-func (j *Jail) call(request *wire.Message) (*wire.Message, error) {
+func (j *Jail) call(request *wire.Message) error {
 	j.calls.Lock()
 	defer j.calls.Unlock()
-	return j.control.Call(request)
+	_, err := j.control.Call(request)
+	return err
 }
 
 func reap(pid int) {
