@@ -67,6 +67,8 @@ func (h host) explain(err error) error {
 		return err
 	case h.tooOld():
 		return because("Linux "+h.release+" lacks mount_setattr, which came with 5.12", "use Linux 5.12 or later")
+	case errors.Is(err, unix.EMFILE):
+		return hint.With(err, "raise the limit on open files: ulimit -n, or LimitNOFILE= in a systemd unit")
 	case op == mounts.OpIDMap:
 		return explainByRoot(fmt.Errorf("a jail launched by root needs id-mapped mounts, which this file system, or one mounted inside it, lacks (%w)", err))
 	case op == mounts.OpOpen && !errors.Is(err, unix.ENOSYS):

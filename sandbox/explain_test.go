@@ -24,6 +24,7 @@ func TestExplain(t *testing.T) {
 		{host{release: "6.1.0", container: true, filtered: true}, unix.EPERM, "container", "seccomp=unconfined"},
 		{host{release: "6.1.0", filtered: true}, unix.EPERM, "seccomp", "RestrictNamespaces"},
 		{host{release: "6.1.0"}, unix.ENOSPC, "as many namespaces", "/proc/sys/user"},
+		{host{release: "6.1.0"}, &mounts.Error{Op: mounts.OpOpen, Path: "/deep", Err: unix.EMFILE}, "/deep", "ulimit -n"},
 		{host{release: "6.1.0"}, &mounts.Error{Op: mounts.OpIDMap, Path: "/nfs", Err: unix.EINVAL}, "/nfs", "--user"},
 	} {
 		if err := c.host.explain(c.err); !strings.Contains(err.Error(), c.cause) || !strings.Contains(hint.Of(err), c.fix) {
