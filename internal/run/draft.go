@@ -125,6 +125,9 @@ func (d *draft) grant() (err error) {
 			return err
 		}
 		d.dir = d.workspace
+		if r, err := preflight.Discover(d.workspace); err == nil { // or git finds none either
+			d.repo = r
+		}
 	}
 	for _, g := range d.cfg.Grants {
 		if err := d.root.Grant(d.absolute(g.Path), g.Writable); err != nil && g.file != "" {
