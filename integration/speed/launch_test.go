@@ -76,7 +76,8 @@ func BenchmarkCrowdedLaunch(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			plain, crowded := withRepository(rig.User(b)), withRepository(rig.User(b))
 			c.crowd(crowded)
-			t := rig.Medians(300, launch(crowded), launch(plain))
+			t := rig.Medians(300, launch(crowded), launch(plain), bubblewrap(crowded, plan(crowded)))
+			b.ReportMetric(ratio(t[0], t[2]), "x-bwrap")
 			b.ReportMetric(ratio(t[0], t[1]), "x-plain")
 			b.ReportMetric(0, "ns/op")
 		})
