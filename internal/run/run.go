@@ -15,6 +15,8 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
@@ -81,6 +83,9 @@ func Run(cfg Config) (int, error) {
 		defer s.jail.Close()
 	}
 	s.finish(&result)
+	if cfg.Keep && errors.Is(err, unix.EISDIR) && hint.Of(err) == "" {
+		err = hint.With(err, "an earlier run left that directory in the kept HOME: move it out of swarph/jail/homes/"+cfg.Name+" in your state folder, or start anew with: swarph-jail gc "+cfg.Name)
+	}
 	return result.Status, err
 }
 
