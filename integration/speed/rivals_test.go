@@ -114,6 +114,7 @@ func runc(op *rig.Operator, spec specs.Spec) func() {
 func srt(op *rig.Operator) func() {
 	withTools := *op
 	withTools.Env = slices.Clone(op.Env)
+	withTools.Setenv("TMPDIR=" + op.Mkdir(op.Dir+"/tmp")) // it leaves a socket there at each launch
 	path := withTools.NeedCLI("srt")
 	withTools.Need("bwrap", "socat", "rg")
 	return func() { rig.Must(op.T, withTools.Command(path, "true")) }
