@@ -23,19 +23,20 @@ var (
 
 // Command is a running command in a jail.
 type Command struct {
-	conn  wire.Conn
-	stdio *stdio
-	jail  *Jail // of a first command
+	conn    wire.Conn
+	stdio   *stdio
+	signals chan os.Signal
+	jail    *Jail // of a first command
 }
 
 // Start starts the plan's command, as soon as the root is built. After an
-// error, the command may yet have run for a moment.
-func (j *Jail) Start(p Plan, streams Streams) (*Command, error) {
+// error, the command may yet have run for a moment. signals is from NotifySignals.
+func (j *Jail) Start(p Plan, streams Streams, signals chan os.Signal) (*Command, error) {
 	// PID 1 reads our request only once it has sent its descriptors, and the
 	// socket holds no more than a few hundred.
 	go j.Built() //nolint:errcheck // it is asked again below
 	process := p.Spec.Process
-	cmd, err := start(j.command, wire.Start{Dir: process.Cwd, Program: p.Program, Args: process.Args, Env: process.Env}, streams)
+	cmd, err := start(j.command, wire.Start{Dir: process.Cwd, Program: p.Program, Args: process.Args, Env: process.Env}, streams, signals)
 	if buildErr := j.Built(); buildErr != nil {
 		if j.End(); err == nil {
 			_ = cmd.stdio.finish() // the build's error says more
@@ -49,10 +50,15 @@ func (j *Jail) Start(p Plan, streams Streams) (*Command, error) {
 	return cmd, nil
 }
 
-func start(c wire.Conn, request wire.Start, streams Streams) (*Command, error) {
+func start(c wire.Conn, request wire.Start, streams Streams, signals chan os.Signal) (*Command, error) {
 	s, err := connectStreams(c, streams)
 	if err != nil {
 		return nil, err
+	}
+	if s.terminal != nil {
+		// In this order, no resize is missed, and no stop leaves the terminal raw.
+		signal.Notify(signals, unix.SIGWINCH, unix.SIGCONT, unix.SIGTSTP)
+		s.terminal.refresh()
 	}
 	request.Streams, request.Terminal = s.inside, s.terminalIndex
 	_, err = c.Call(request.Encode())
@@ -61,7 +67,7 @@ func start(c wire.Conn, request wire.Start, streams Streams) (*Command, error) {
 		return nil, errors.Join(startError(request.Args[0], err), s.finish())
 	}
 	s.relay()
-	return &Command{conn: c, stdio: s}, nil
+	return &Command{conn: c, stdio: s, signals: signals}, nil
 }
 
 func startError(name string, err error) error {
@@ -93,15 +99,12 @@ func NotifySignals() chan os.Signal {
 // Wait forwards signals until the command ends, and returns its exit status, or
 // 128 plus the signal that killed it. When a first command has ended, so has
 // every process that it started. Flush must follow.
-func (c *Command) Wait(signals chan os.Signal) int {
+func (c *Command) Wait() int {
 	stopped, exited := make(chan struct{}), make(chan unix.WaitStatus)
 	go c.listen(stopped, exited)
-	if c.stdio.terminal != nil {
-		signal.Notify(signals, unix.SIGWINCH, unix.SIGCONT, unix.SIGTSTP)
-	}
 	for {
 		select {
-		case sig := <-signals:
+		case sig := <-c.signals:
 			c.forward(sig.(unix.Signal))
 		case <-stopped:
 			// A command that stops unasked must not freeze its supervisor.
@@ -120,7 +123,7 @@ func (c *Command) Wait(signals chan os.Signal) int {
 // Flush delivers the rest of the command's output, and gives our streams back.
 // An error means that output was lost. A reader may never come, so a signal that
 // asks us to end cuts it short.
-func (c *Command) Flush(signals chan os.Signal) error {
+func (c *Command) Flush() error {
 	if len(c.stdio.outputs) == 0 {
 		return c.stdio.finish()
 	}
@@ -130,7 +133,7 @@ func (c *Command) Flush(signals chan os.Signal) error {
 		select {
 		case err := <-done:
 			return err
-		case sig := <-signals:
+		case sig := <-c.signals:
 			if sig != unix.SIGTERM && sig != unix.SIGINT && sig != unix.SIGHUP {
 				continue
 			}

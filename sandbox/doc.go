@@ -4,9 +4,9 @@
 //	jail, err := sandbox.Spawn(walls) // PID 1 starts up while we plan
 //	defer jail.Close()
 //	err = jail.Build(plan)
-//	cmd, err := jail.Start(plan, sandbox.OwnStreams())
-//	status := cmd.Wait(signals)
-//	err = cmd.Flush(signals)
+//	cmd, err := jail.Start(plan, sandbox.OwnStreams(), sandbox.NotifySignals())
+//	status := cmd.Wait()
+//	err = cmd.Flush()
 //
 // Two processes serve a jail: the caller, called the supervisor, and PID 1
 // inside, which is the same program started again. PID 1 builds the root, starts

@@ -30,12 +30,12 @@ func (j *Jail) Serve(path string) error {
 
 // Exec starts a further command in the jail that serves socket, with the first
 // command's directory and environment, and env on top of that.
-func Exec(socket string, args, env []string, streams Streams) (*Command, error) {
+func Exec(socket string, args, env []string, streams Streams, signals chan os.Signal) (*Command, error) {
 	c, err := dial(socket)
 	if err != nil {
 		return nil, err
 	}
-	return start(c, wire.Start{Args: args, Env: env}, streams)
+	return start(c, wire.Start{Args: args, Env: env}, streams, signals)
 }
 
 // Terminate is Jail.Terminate for the jail that serves socket.

@@ -57,7 +57,6 @@ func newTerminal(master *os.File, ttys Streams) (*terminal, error) {
 	if err := unix.IoctlSetTermios(descriptor(master), unix.TCSETS, modes); err != nil {
 		return nil, fmt.Errorf("cannot set the terminal's modes: %w", err)
 	}
-	t.refresh()
 	return t, nil
 }
 

@@ -29,10 +29,9 @@ func Exec(run string, command []string) (int, error) {
 	if term, ok := os.LookupEnv("TERM"); ok {
 		env = append(env, "TERM="+term)
 	}
-	signals := sandbox.NotifySignals()
-	cmd, err := sandbox.Exec(runs.Path(rec.ID, liveness.Socket), command, env, sandbox.OwnStreams())
+	cmd, err := sandbox.Exec(runs.Path(rec.ID, liveness.Socket), command, env, sandbox.OwnStreams(), sandbox.NotifySignals())
 	if err != nil {
 		return startFailure(command[0], err)
 	}
-	return flush(cmd, cmd.Wait(signals), signals)
+	return flush(cmd, cmd.Wait())
 }

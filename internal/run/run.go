@@ -103,8 +103,8 @@ func (c *Config) check() error {
 func (c *Config) walls() sandbox.Walls { return sandbox.NewWalls(c.Net == "host") }
 
 // flush keeps a command whose output was lost from passing for a success.
-func flush(cmd *sandbox.Command, status int, signals chan os.Signal) (int, error) {
-	err := cmd.Flush(signals)
+func flush(cmd *sandbox.Command, status int) (int, error) {
+	err := cmd.Flush()
 	if err != nil && status == 0 {
 		status = StatusRefused
 	}

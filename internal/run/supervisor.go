@@ -41,7 +41,7 @@ func (s *supervisor) supervise(result *Result) error {
 		streams = sandbox.OwnStreams()
 	}
 	result.Ran = true
-	cmd, err := s.jail.Start(plan, streams)
+	cmd, err := s.jail.Start(plan, streams, s.signals)
 	if err != nil {
 		result.Status, err = startFailure(plan.Spec.Process.Args[0], err)
 		return err
@@ -138,18 +138,18 @@ func (s *supervisor) build(plan sandbox.Plan) error {
 
 func (s *supervisor) wait(cmd *sandbox.Command) (int, error) {
 	if s.cfg.Timeout == 0 {
-		return flush(cmd, cmd.Wait(s.signals), s.signals)
+		return flush(cmd, cmd.Wait())
 	}
 	timer := time.AfterFunc(s.cfg.Timeout, func() {
 		time.AfterFunc(killAfter, s.jail.Kill)
 		_ = s.jail.Terminate() // KILL follows whatever happens
 	})
-	status := cmd.Wait(s.signals)
+	status := cmd.Wait()
 	if timer.Stop() {
-		return flush(cmd, status, s.signals)
+		return flush(cmd, status)
 	}
 	timedOut := hint.With(fmt.Errorf("timed out after %s", s.cfg.Timeout), "raise --timeout if the work needs longer")
-	return StatusTimedOut, errors.Join(timedOut, cmd.Flush(s.signals))
+	return StatusTimedOut, errors.Join(timedOut, cmd.Flush())
 }
 
 func (s *supervisor) finish(result *Result) {
