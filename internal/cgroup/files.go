@@ -80,14 +80,7 @@ func (c cgroup) read(file string) (string, error) {
 }
 
 // write does not ask to create the file, which would turn ENOENT into EACCES.
-func (c cgroup) write(file, text string) error {
-	f, err := os.OpenFile(c.path(file), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(text)
-	return errors.Join(err, f.Close())
-}
+func (c cgroup) write(file, text string) error { return proc.Write(c.path(file), text) }
 
 // holdsProcesses is false for the machine's own root, which has no type and may
 // hold processes beside its children.
