@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"strconv"
 	"text/tabwriter"
@@ -14,6 +15,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cli"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness/gateway"
+	"github.com/BrainSurfing-tech/swarph-jail/run"
 )
 
 func reclaimCommand() cli.Command {
@@ -21,8 +23,9 @@ func reclaimCommand() cli.Command {
 	cfg.OlderThan, cfg.HealthWindow, cfg.MaxAttempts = 30*time.Minute, 10*time.Minute, 5
 	var listen string
 	var asJSON bool
+	var tell *url.URL
 	return cli.Command{
-		Name: "reclaim", Summary: "give dead workers' tasks back to the gateway's queue", Args: "--db FILE",
+		Name: "reclaim", Summary: "give dead workers' tasks back to the gateway's queue", Args: "--db FILE | --gateway URL",
 		Flags: []*cli.Flag{
 			cli.StringFlag(&cfg.DB, "db", "the gateway's SQLite `FILE`"),
 			durationFlag(&cfg.OlderThan, "older-than", "if it is unknown whether a worker lives, wait for `DURATION` (default 30m)"),
@@ -34,6 +37,14 @@ func reclaimCommand() cli.Command {
 				return nil
 			}),
 			cli.BoolFlag(&cfg.PresumeDead, "presume-dead", "count a claimer as dead if it was never seen alive"),
+			cli.FuncFlag("gone", "declare that the silent `MACHINE` runs no jail any more", func(machine string) error {
+				cfg.Gone = append(cfg.Gone, machine)
+				return nil
+			}),
+			cli.FuncFlag("gateway", "on a machine without the database, tell the gateway at `URL` which jails have died here", func(text string) (err error) {
+				tell, err = gateway.ParseURL(text)
+				return err
+			}),
 			cli.BoolFlag(&cfg.DryRun, "dry-run", "change nothing"),
 			cli.FuncFlag("state", "read another user's records too, in `DIR` (their ~/.local/state/swarph/jail)", func(dir string) error {
 				cfg.OtherStates = append(cfg.OtherStates, dir)
@@ -46,13 +57,36 @@ func reclaimCommand() cli.Command {
 				return err
 			}),
 		},
-		Main: func(_, _ []string) (int, error) { return 0, reclaimTasks(cfg, listen, asJSON) },
+		Main: func(_, _ []string) (int, error) {
+			switch {
+			case tell == nil:
+				return 0, reclaimTasks(cfg, listen, asJSON)
+			case cfg.DB != "" || cfg.DryRun || cfg.Gone != nil || cfg.OtherStates != nil || listen != "" || asJSON:
+				return 0, cli.Usagef("--gateway goes with no other flag, since it only reports this user's dead jails")
+			}
+			return 0, tellEnds(tell)
+		},
 	}
+}
+
+func tellEnds(address *url.URL) error {
+	dirs, err := place.Find()
+	if err != nil {
+		return err
+	}
+	told, err := run.TellEnds(dirs, address)
+	for _, r := range told {
+		fmt.Fprintln(os.Stdout, "told the gateway that run", r.Label(), "has ended")
+	}
+	return err
 }
 
 func reclaimTasks(cfg reclaim.Config, listen string, asJSON bool) error {
 	if cfg.DB == "" {
 		return cli.Usagef("name the gateway's database with --db")
+	}
+	if listen != "" && cfg.Gone != nil {
+		return cli.Usagef("--gone is for a single pass, not for --listen")
 	}
 	dirs, err := place.Find()
 	if err != nil {

@@ -15,16 +15,18 @@ type Policy struct {
 	PresumeDead bool
 	// MaxAttempts is for a row with no max_attempts of its own. 0 sets no limit.
 	MaxAttempts int64
+	// Gone are the machines whose silent jails the operator declares dead.
+	Gone []string
 }
 
 // A probedRun is a run with the answer of its probe.
 type probedRun struct {
-	label string
+	id, label string
 	liveness.Answer
-	began   time.Time
-	ended   time.Time // zero if it is not known to have ended
-	crashed bool      // see liveness.Record.Crashed
-	silent  bool      // ended is only when it was last heard from
+	began    time.Time
+	ended    time.Time // after which it can have made no claim; zero if there is no such time yet
+	crashed  bool      // see liveness.Record.Crashed
+	silentOn string    // the machine, if it is unknown because its beats have stopped
 	// finishing says that a dead jail's supervisor has yet to record the end,
 	// and so to tell its launcher.
 	finishing bool
@@ -126,9 +128,6 @@ func (p Policy) byRuns(holders []*probedRun, now time.Time) (Verdict, string) {
 		return Reclaim, "run " + last.label + " and its launcher are dead"
 	}
 	ended := "run " + last.label + " ended " + ago(now, last.ended)
-	if last.silent {
-		ended = "run " + last.label + " was last heard from " + ago(now, last.ended)
-	}
 	if now.Sub(last.ended) <= p.OlderThan {
 		return Keep, ended + ", and its launcher may still finish the task"
 	}

@@ -1,8 +1,12 @@
 package reclaim
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -11,53 +15,102 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/liveness/gateway"
 )
 
+// ourEvents selects the rows of peer_health_events that supervisors have sent.
+const ourEvents = `event_type IN ('` + gateway.EventAlive + `', '` + gateway.EventEnded + `')`
+
 // A heartbeat is the last that the gateway heard from a run.
 type heartbeat struct {
+	gateway.Metadata
+	row   int64
 	run   string
-	at    time.Time // by the gateway's clock, as a claim's time is
+	at    time.Time     // by the gateway's clock, as a claim's time is
+	skew  time.Duration // how far that clock is ahead of the run's
 	ended bool
 }
 
-// heartbeats returns, by claim, the runs that may have spoken since one of claims was made.
-func (db *database) heartbeats(claims []*Claim) (map[liveness.Claim][]heartbeat, error) {
-	since := time.Now()
-	for _, c := range claims {
-		if c.made.err == nil && c.made.earliest.Before(since) {
-			since = c.made.earliest
-		}
-	}
-	// The indexed time is by the run's own clock, which may be wrong.
-	since = since.AddDate(0, 0, -1).UTC()
-	// SQLite takes the other columns from the row that has the maximum.
-	query := fmt.Sprintf(`SELECT source_session_id, event_type, created_at, metadata, max(id) FROM peer_health_events
-		WHERE event_type IN ('%s', '%s') AND time >= '%s' GROUP BY source_session_id`, gateway.EventAlive, gateway.EventEnded, since.Format(time.DateOnly))
-	byClaim := map[liveness.Claim][]heartbeat{}
-	return byClaim, db.do(func() error {
+// heartbeats returns one for each run, and the number of rows that they came from.
+func (db *database) heartbeats() (beats []heartbeat, rows int, err error) {
+	// SQLite takes the other columns from the row that has the maximum. A run's end comes
+	// first, and counts even if a beat that was on its way arrived after it.
+	const query = `SELECT max(id), count(*), source_session_id, event_type = '` + gateway.EventEnded + `', created_at, time, metadata
+		FROM peer_health_events WHERE ` + ourEvents + ` GROUP BY 3, 4 ORDER BY 3, 4 DESC`
+	err = db.do(func() error {
 		t := table{name: "peer_health_events"}
 		if err := db.describe(&t); err != nil || t.columns == nil {
 			return err
 		}
 		return db.query(query, func(row *sqlite3.Stmt) {
-			var metadata gateway.Metadata
-			at := parseTimestamp(row.ColumnText(2))
-			if at.err != nil || json.Unmarshal([]byte(row.ColumnText(3)), &metadata) != nil {
+			rows += row.ColumnInt(1)
+			h := heartbeat{row: row.ColumnInt64(0), run: row.ColumnText(2), ended: row.ColumnBool(3)}
+			received, sent := parseTimestamp(row.ColumnText(4)), parseTimestamp(row.ColumnText(5))
+			if cmp.Or(received.err, sent.err, json.Unmarshal([]byte(row.ColumnText(6)), &h.Metadata)) != nil {
 				return // no supervisor sent that
 			}
-			for _, c := range metadata.Claims {
-				c = canonical(c)
-				byClaim[c] = append(byClaim[c], heartbeat{row.ColumnText(0), at.latest, row.ColumnText(1) == gateway.EventEnded})
-			}
+			h.at, h.skew = received.latest, received.latest.Sub(sent.latest)
+			beats = append(beats, h)
 		})
+	})
+	return slices.CompactFunc(beats, func(a, b heartbeat) bool { return a.run == b.run }), rows, err
+}
+
+// presume stands in for the probe of a run whose record is on another machine. Silence
+// leaves it unknown, since an outage or a partition looks the same as a crash.
+func (p Policy) presume(h heartbeat, now time.Time) *probedRun {
+	j := &probedRun{id: h.run, label: cmp.Or(h.Name, h.run) + " on " + h.Machine, began: h.Began.Add(h.skew), ended: h.at}
+	silent := now.Sub(h.at) > p.HealthWindow
+	switch {
+	case h.ended:
+		j.State = liveness.Dead
+		if !h.Ended.IsZero() {
+			j.ended = h.Ended.Add(h.skew)
+		}
+		return j
+	case silent && slices.Contains(p.Gone, h.Machine):
+		j.State, j.crashed = liveness.Dead, true
+		return j
+	case silent:
+		j.silentOn, j.Why = h.Machine, "it was last heard from "+ago(now, h.at)
+	default:
+		j.State = liveness.Alive
+	}
+	// Claims are made through the gateway, so one made well into the silence is another's.
+	// The beginning is known only as closely as a beat's way took.
+	j.began, j.ended = j.began.Add(-gateway.Interval), h.at.Add(gateway.Interval+p.HealthWindow)
+	return j
+}
+
+// recordEnds turns the last beat of each run into its end, as if its supervisor had sent that.
+func (db *database) recordEnds(beats []heartbeat) error {
+	if len(beats) == 0 {
+		return nil
+	}
+	return db.do(func() error {
+		stmt, _, err := db.conn.Prepare(`UPDATE peer_health_events SET event_type = '` + gateway.EventEnded + `', metadata = ?2 WHERE id = ?1`)
+		if err != nil {
+			return err
+		}
+		defer stmt.Close()
+		for _, h := range beats {
+			metadata, err := json.Marshal(h.Metadata)
+			if err := errors.Join(err, stmt.BindInt64(1, h.row), stmt.BindRawText(2, metadata)); err != nil {
+				return err
+			}
+			if err := stmt.Exec(); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
-// presume stands in for the probe of a run whose record is on another machine. Such
-// a run holds only a claim that was made before it was last heard from.
-func (p Policy) presume(h heartbeat, now time.Time) *probedRun {
-	j := &probedRun{label: h.run + " on another machine", ended: h.at, silent: !h.ended}
-	j.State = liveness.Dead
-	if !h.ended && now.Sub(h.at) <= p.HealthWindow {
-		j.State = liveness.Alive
+// pruneExcept deletes the supervisors' rows but those of beats. They must have been
+// read in the same transaction.
+func (db *database) pruneExcept(beats []heartbeat) error {
+	rows := make([]string, len(beats))
+	for i, h := range beats {
+		rows[i] = strconv.FormatInt(h.row, 10)
 	}
-	return j
+	return db.do(func() error {
+		return db.conn.Exec(`DELETE FROM peer_health_events WHERE ` + ourEvents + ` AND id NOT IN (` + strings.Join(rows, ",") + `)`)
+	})
 }

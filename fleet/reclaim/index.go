@@ -2,30 +2,47 @@ package reclaim
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
-	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
 
-// A runIndex lists, by claim and by name, the runs that could hold a claim.
+// A runSet lists runs that could hold a claim.
+type runSet struct {
+	byID    map[string]*probedRun
+	byClaim map[liveness.Claim][]*probedRun
+	byName  map[string]*history
+}
+
+func newRunSet() *runSet {
+	return &runSet{map[string]*probedRun{}, map[liveness.Claim][]*probedRun{}, map[string]*history{}}
+}
+
+func (s *runSet) add(j *probedRun, name string, claims []liveness.Claim) {
+	s.byID[j.id] = j
+	if name != "" {
+		if s.byName[name] == nil {
+			s.byName[name] = &history{}
+		}
+		s.byName[name].add(j)
+	}
+	for _, c := range claims {
+		c = canonical(c)
+		s.byClaim[c] = append(s.byClaim[c], j)
+	}
+}
+
+// A runIndex is the runs that are on record in some state folders.
 type runIndex struct {
+	*runSet
 	known      map[liveness.Registry]map[string]bool
-	byClaim    map[liveness.Claim][]*probedRun
-	byName     map[string]*history
 	unreadable []string
 	own        string
 }
 
 func newRunIndex(own string, others []string) (*runIndex, error) {
-	s := &runIndex{
-		own:     own,
-		known:   map[liveness.Registry]map[string]bool{liveness.At(own): {}},
-		byClaim: map[liveness.Claim][]*probedRun{},
-		byName:  map[string]*history{},
-	}
+	s := &runIndex{runSet: newRunSet(), own: own, known: map[liveness.Registry]map[string]bool{liveness.At(own): {}}}
 	for _, dir := range others {
 		// A mistyped folder would show no jail, and live workers would lose their claims.
 		if err := liveness.At(dir).Check(); err != nil {
@@ -46,13 +63,13 @@ func (s *runIndex) update() error {
 		}
 		for _, r := range records {
 			known[r.ID] = true
-			s.add(r)
+			s.probe(r)
 		}
 	}
 	return nil
 }
 
-func (s *runIndex) add(r *liveness.Record) {
+func (s *runIndex) probe(r *liveness.Record) {
 	if r.Unreadable != nil {
 		s.unreadable = append(s.unreadable, "nothing is freed until this record is repaired or removed: "+r.Unreadable.Error())
 		return
@@ -60,20 +77,11 @@ func (s *runIndex) add(r *liveness.Record) {
 	if !r.CanHoldClaim() {
 		return
 	}
-	j := &probedRun{label: r.Label(), Answer: r.Probe(), began: r.Began}
+	j := &probedRun{id: r.ID, label: r.Label(), Answer: r.Probe(), began: r.Began}
 	if j.State == liveness.Dead {
 		j.ended, j.crashed, j.finishing = r.Ended(), r.Crashed(), r.Finishing
 	}
-	if r.Name != "" {
-		if s.byName[r.Name] == nil {
-			s.byName[r.Name] = &history{}
-		}
-		s.byName[r.Name].add(j)
-	}
-	for _, c := range r.Claims {
-		c = canonical(c)
-		s.byClaim[c] = append(s.byClaim[c], j)
-	}
+	s.add(j, r.Name, r.Claims)
 }
 
 // warnings says which records are missing or unreadable.
@@ -83,55 +91,6 @@ func (s *runIndex) warnings() []string {
 		return []string{"no run is on record in " + s.own + ", so claims are judged by what the gateway has heard; --state adds the workers' records"}
 	}
 	return s.unreadable
-}
-
-// onRecord reports whether the run with that id can be probed.
-func (s *runIndex) onRecord(id string) bool {
-	for _, known := range s.known {
-		if known[id] {
-			return true
-		}
-	}
-	return false
-}
-
-// A survey is all that is known at one moment.
-type survey struct {
-	Policy
-	runs       *runIndex
-	peers      map[string]peer
-	heartbeats map[liveness.Claim][]heartbeat
-	now        time.Time
-}
-
-func (s survey) evidence(c Claim) evidence {
-	e := evidence{
-		claiming:         s.claiming(c.Table, c.Key),
-		named:            s.runs.byName[c.ClaimedBy].around(c.made),
-		peer:             s.peers[c.ClaimedBy],
-		recordUnreadable: len(s.runs.unreadable) > 0,
-	}
-	// The gateway's URLs name a task by its row's number, so a claim may too.
-	switch number := strconv.FormatInt(c.ID.number, 10); {
-	case c.Table != liveness.AgentTasks.Table || number == c.Key:
-	case c.numberIsAKey:
-		e.perhaps = s.claiming(c.Table, number)
-	default:
-		e.claiming = append(e.claiming, s.claiming(c.Table, number)...)
-	}
-	return e
-}
-
-// claiming returns the runs that were started with --claim table:key, on any machine.
-func (s survey) claiming(table, key string) []*probedRun {
-	c := canonical(liveness.Claim{Table: table, Key: key})
-	runs := slices.Clip(s.runs.byClaim[c])
-	for _, h := range s.heartbeats[c] {
-		if !s.runs.onRecord(h.run) {
-			runs = append(runs, s.presume(h, s.now))
-		}
-	}
-	return runs
 }
 
 // canonical makes the id 007 the id 7, as SQLite does.

@@ -7,14 +7,14 @@
 //	})
 //
 // It works on the gateway's SQLite file while the gateway uses it. It probes the
-// jails whose records it is given, and knows others by their heartbeats. Any other
-// worker is judged by its claim's age and by its peer's last sign of life.
+// jails whose records it is given, and knows others by their heartbeats, whose silence
+// frees nothing. Any other worker is judged by its claim's age and by its peer's last
+// sign of life.
 package reclaim
 
 import (
 	"cmp"
 	"slices"
-	"time"
 )
 
 // Config says what to reclaim.
@@ -75,41 +75,20 @@ func Run(cfg Config) (Report, error) {
 	if err := cmp.Or(<-indexed, err); err != nil {
 		return Report{}, err
 	}
-	report := Report{DryRun: cfg.DryRun, Claims: make([]Decision, len(claims))}
-	decideAll := func() error {
-		peers, err := db.peers()
-		if err != nil {
-			return err
-		}
-		heartbeats, err := db.heartbeats(claims)
-		if err != nil {
-			return err
-		}
-		if err := runs.update(); err != nil {
-			return err
-		}
-		s := survey{cfg.Policy, runs, peers, heartbeats, time.Now()}
-		for i, c := range claims {
-			verdict, reason := cfg.decide(*c, s.evidence(*c), s.now)
-			report.Claims[i] = Decision{c, verdict, reason}
-		}
-		return nil
-	}
 
-	// Most passes free nothing, and never make the gateway wait.
-	err = decideAll()
-	if err == nil && !cfg.DryRun && slices.ContainsFunc(report.Claims, Decision.Frees) {
-		err = db.transact(func() error {
+	// Most passes change nothing, and never make the gateway wait.
+	s, err := newSurvey(cfg.Policy, db, runs, claims)
+	if err == nil && !cfg.DryRun && s.changesRows() {
+		err = db.transact(func() (err error) {
 			// The wait for the lock may have been long enough for a jail to start.
-			if err := decideAll(); err != nil {
+			if s, err = newSurvey(cfg.Policy, db, runs, claims); err != nil {
 				return err
 			}
-			return db.free(report.Claims)
+			return s.apply(db)
 		})
 	}
 	if err != nil {
 		return Report{}, err
 	}
-	report.Warnings = slices.Concat(db.skipped, runs.warnings())
-	return report, nil
+	return Report{cfg.DryRun, s.decisions, slices.Concat(db.skipped, runs.warnings(), s.warnings(db.path))}, nil
 }

@@ -3,6 +3,7 @@ package reclaim
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -156,6 +157,45 @@ func TestRecordsProtectClaims(t *testing.T) {
 	must(t, os.Remove(damaged))
 	if report := pass(t, cfg); report.Claims[0].Verdict != Reclaim || report.Claims[1].Verdict != Keep {
 		t.Errorf("without it: %+v", report)
+	}
+}
+
+// beats adds n events of a run that holds task, the last of them so long ago.
+func beats(n int, run, event, task, ago string) string {
+	return fmt.Sprintf(`;
+		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
+		INSERT INTO peer_health_events SELECT NULL, datetime('now', '-%[5]s'), 'silent', '%[3]s', '%[2]s',
+			json_object('machine', 'far', 'claims', json_array(json_object('table', 'claude_tasks', 'key', %[4]s))), datetime('now', '-%[5]s') FROM n`,
+		n, run, event, task, ago)
+}
+
+func TestBeatsArePrunedButNoHolderIsForgotten(t *testing.T) {
+	const held, rows = `'it''s'`, `SELECT source_session_id, count(*) FROM peer_health_events GROUP BY 1`
+	cfg := newGateway(t, stale+beats(400, "holder", "jail_alive", held, "400 days")+beats(400, "recent", "jail_alive", "'done'", "1 hour")+
+		beats(1, "old", "jail_ended", "'done'", "2 days")+beats(2, "python", "Stop", "''", "400 days"))
+	pass(t, cfg)
+	expectRows(t, cfg, rows, "holder|400", "old|1", "python|2", "recent|400")
+	execute(t, cfg, beats(400, "lost", "jail_alive", "'done'", "2 days"))
+	for range 2 {
+		if report := pass(t, cfg); report.Claims[0].Verdict != Unknown {
+			t.Errorf("the silent holder's claim: %+v", report.Claims[0])
+		}
+		expectRows(t, cfg, rows, "holder|1", "python|2", "recent|1")
+	}
+}
+
+func TestABeatDoesNotUndoAnEnd(t *testing.T) {
+	cfg := newGateway(t, stale+beats(1, "run", "jail_ended", `'it''s'`, "1 hour")+beats(1, "run", "jail_alive", `'it''s'`, "1 hour"))
+	if report := pass(t, cfg); report.Claims[0].Verdict != Reclaim {
+		t.Errorf("%+v", report.Claims[0])
+	}
+}
+
+func TestAMachineThatIsHeardIsNotGone(t *testing.T) {
+	cfg := newGateway(t, stale+beats(1, "run", "jail_alive", `'it''s'`, "1 minute"))
+	cfg.Gone = []string{"far"}
+	if report := pass(t, cfg); report.Claims[0].Verdict != Keep || !strings.Contains(strings.Join(report.Warnings, ""), "changes nothing") {
+		t.Errorf("%+v, %q", report.Claims[0], report.Warnings)
 	}
 }
 

@@ -106,13 +106,89 @@ func TestAJailOnAnotherMachineKeepsItsClaim(t *testing.T) {
 		t.Error("the claimer's last_seen did not move")
 	}
 	g.hear("remote", longAgo())
-	here.Jail("reclaim", "--db", g.path, "--older-than", "0s").Want(0, "on another machine is alive")
-	here.Jail("reclaim", "--db", g.path, "--older-than", "0s", "--health-window", "0s", "--dry-run").Want(0, "would reclaim", "last heard from")
+	here.Jail("reclaim", "--db", g.path, "--older-than", "0s").Want(0, "run w on ", "is alive")
+	here.Jail("reclaim", "--db", g.path, "--older-than", "0s", "--health-window", "0s", "--presume-dead").Want(0, "unknown", "last heard from")
 	there.Jail("stop", "w").Want(0)
 	here.Jail("reclaim", "--db", g.path).Want(0, "ended", "launcher may still finish")
 	g.wantPending()
 	g.hear("remote", time.Now()) // it has gone on to other work
 	here.Jail("reclaim", "--db", g.path, "--older-than", "0s").Want(0)
+	g.wantPending("task")
+}
+
+// silence makes it three days since the gateway heard or granted anything.
+func (g *gateway) silence() {
+	const earlier = `%[1]s = strftime('%%Y-%%m-%%dT%%H:%%M:%%f+00:00', %[1]s, '-3 days')`
+	g.sql("UPDATE peer_health_events SET "+earlier, "created_at")
+	g.sql("UPDATE claude_tasks SET "+earlier, "claimed_at")
+	g.sql("UPDATE claude_peers SET "+earlier, "last_seen")
+}
+
+func TestOnlyEvidenceFreesTheClaimOfASilentJail(t *testing.T) {
+	here, there := rig.User(t), rig.User(t)
+	g := newGateway(here)
+	variables := serve(here)
+	there.Setenv(variables...)
+	address := there.Getenv("MESH_GATEWAY_URL")
+	g.hear("cell", time.Now())
+	g.hear("remote", time.Now())
+	for _, task := range []string{"killed", "live", "unjailed"} {
+		g.claim(task, "remote", time.Now())
+	}
+	worker(there, "--name cell")
+	g.claim("named", "cell", time.Now())
+	worker(there, "--claim claude_tasks:live")
+	killGroup(worker(there, "--name w --claim claude_tasks:killed"))
+	here.Sh(`until [ "$(sqlite3 -cmd '.timeout 60000' ~/.swarph/mesh.db "SELECT 1 FROM peer_health_events WHERE peer = 'cell'")" ]; do sleep 0.1; done`).Want(0)
+	g.silence()
+
+	out := here.Jail("reclaim", "--db", g.path).Want(0, "unknown  claude_tasks:killed", "last heard from 72h", "reclaim --gateway URL")
+	g.wantPending("unjailed")
+
+	there.Sh("MESH_GATEWAY_TOKEN=wrong swarph-jail reclaim --gateway "+address).Want(1, "401")
+	there.Jail("reclaim", "--gateway", address, "--dry-run").Want(2, "no other flag")
+	there.Jail("reclaim", "--gateway", address).Exactly("told the gateway that run w has ended\n")
+	there.Jail("reclaim", "--gateway", address).Exactly("")
+	here.Jail("reclaim", "--db", g.path).Want(0, "launcher may still finish")
+	here.Jail("reclaim", "--db", g.path, "--older-than", "0s", "--gone", "another").Want(0, "no jail is silent on another")
+	g.wantPending("killed", "unjailed")
+
+	_, settle, _ := strings.Cut(strings.TrimSpace(out.Stderr), "run here: ")
+	here.Sh(settle+" --dry-run").Want(0, "would reclaim")
+	g.wantPending("killed", "unjailed")
+	here.Sh(settle).Want(0).Without("--gone")
+	g.wantPending("killed", "live", "named", "unjailed")
+}
+
+func TestAnEndThatTheGatewayMissedIsToldLater(t *testing.T) {
+	here, there := rig.User(t), rig.User(t)
+	g := newGateway(here)
+	there.Setenv(serve(here)...)
+	g.claim("old", "remote", time.Now())
+	there.Sh("MESH_GATEWAY_TOKEN=wrong swarph-jail run --claim claude_tasks:old --claim claude_tasks:new true").Want(0, "401")
+	there.Jail("run", "--claim", "claude_tasks:told", "true").Exactly("")
+	time.Sleep(time.Second) // more than the report's way can take
+	g.claim("new", "unjailed", time.Now())
+	g.hear("unjailed", time.Now())
+	if out := there.Jail("reclaim", "--gateway", there.Getenv("MESH_GATEWAY_URL")).Want(0); strings.Count(out.Stdout, "has ended") != 1 {
+		t.Errorf("it told of other runs than the one: %s", out)
+	}
+	here.Jail("reclaim", "--db", g.path, "--older-than", "0s").Want(0)
+	g.wantPending("old")
+}
+
+func TestAProbeSettlesARunForEveryReclaimer(t *testing.T) {
+	op := rig.User(t)
+	g := newGateway(op)
+	op.Setenv(serve(op)...)
+	g.claim("task", "worker", time.Now())
+	worker(op, "--name w --claim claude_tasks:task")
+	rig.Check(t, syscall.Kill(record(op, "w").Supervisor.PID, syscall.SIGKILL))
+	op.Jail("stop", "w").Want(0)
+	const elsewhere = "XDG_STATE_HOME=~/far swarph-jail reclaim --db ~/.swarph/mesh.db --older-than 0s --health-window 0s"
+	op.Sh(elsewhere).Want(0, "unknown")
+	op.Jail("reclaim", "--db", g.path).Want(0, "launcher may still finish")
+	op.Sh(elsewhere).Want(0)
 	g.wantPending("task")
 }
 

@@ -1,11 +1,11 @@
 // Package gateway tells the swarph gateway that a run lives, for a reclaimer on
 // another machine, which can neither read the run's record nor probe it.
 //
-//	h := gateway.Heartbeat{URL: address, Token: token, Run: id, Claims: claims}
+//	h := gateway.Heartbeat{URL: address, Token: token, Run: record}
 //	err := h.Beat(ctx)
-//	go h.Repeat(ctx, gateway.Interval, warn)
+//	go h.Repeat(ctx, gateway.Interval, gateway.Interval, warn)
 //	...
-//	err = h.End(ctx)
+//	err = h.End(ctx, time.Now())
 //
 // It knows no address of its own, and follows no redirect.
 package gateway
@@ -40,9 +40,14 @@ const (
 	EventEnded = "jail_ended"
 )
 
-// Metadata is what an event says about its run.
+// Metadata is what an event says about its run. Its times are by the run's clock, as the event's own is.
 type Metadata struct {
-	Claims []liveness.Claim `json:"claims"`
+	Claims []liveness.Claim `json:"claims,omitempty"`
+	Name   string           `json:"name,omitempty"`
+	// Machine names one boot of one host, since clones may share everything else.
+	Machine string    `json:"machine"`
+	Began   time.Time `json:"began"`
+	Ended   time.Time `json:"ended,omitzero"` // which may be long before the gateway is told
 }
 
 // Interval is the time between beats.
@@ -66,12 +71,11 @@ func ParseURL(text string) (*url.URL, error) {
 type Heartbeat struct {
 	URL   *url.URL
 	Token string
-	Run   string // its id
+	Run   *liveness.Record
 	// Peer is the claimer's name, if that is known. Beat corrects it from the claimed task.
-	Peer   string
-	Claims []liveness.Claim
+	Peer string
 
-	lookedUp bool
+	lookedUp, heard bool
 }
 
 // Beat says that the run holds its claims, and that their claimer lives.
@@ -79,7 +83,8 @@ func (h *Heartbeat) Beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	lookupErr := h.lookUpPeer(ctx)
-	eventErr := h.post(ctx, EventAlive)
+	eventErr := h.post(ctx, EventAlive, time.Time{})
+	h.heard = h.heard || eventErr == nil
 	if h.Peer == "" {
 		return cmp.Or(eventErr, lookupErr)
 	}
@@ -87,14 +92,18 @@ func (h *Heartbeat) Beat(ctx context.Context) error {
 	return cmp.Or(eventErr, lookupErr, h.call(ctx, http.MethodGet, "messages", url.Values{"to": {h.Peer}, "limit": {"1"}}, nil, io.Discard))
 }
 
-// Repeat beats after each interval until ctx ends. It warns once of each series of failures.
-func (h *Heartbeat) Repeat(ctx context.Context, interval time.Duration, warn func(error)) {
+// Heard reports whether the gateway has acknowledged a beat.
+func (h *Heartbeat) Heard() bool { return h.heard }
+
+// Repeat beats after first, and then after each interval, until ctx ends. It warns once
+// of each series of failures.
+func (h *Heartbeat) Repeat(ctx context.Context, first, interval time.Duration, warn func(error)) {
 	failing := false
-	for tick := time.Tick(interval); ; {
+	for wait := first; ; wait = interval {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick:
+		case <-time.After(wait):
 		}
 		err := h.Beat(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
@@ -104,18 +113,18 @@ func (h *Heartbeat) Repeat(ctx context.Context, interval time.Duration, warn fun
 	}
 }
 
-// End says that the jail has ended.
-func (h *Heartbeat) End(ctx context.Context) error {
+// End says that the jail ended at that time.
+func (h *Heartbeat) End(ctx context.Context, at time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return h.post(ctx, EventEnded)
+	return h.post(ctx, EventEnded, at.UTC())
 }
 
 // lookUpPeer asks who claimed the run's task, until the gateway has said. The
 // claimers of the other queues are not peers.
 func (h *Heartbeat) lookUpPeer(ctx context.Context) error {
 	keys := map[string]bool{}
-	for _, c := range h.Claims {
+	for _, c := range h.Run.Claims {
 		if c.Table == liveness.AgentTasks.Table {
 			keys[c.Key] = true
 		}
@@ -145,10 +154,9 @@ func (h *Heartbeat) lookUpPeer(ctx context.Context) error {
 	return nil
 }
 
-func (h *Heartbeat) post(ctx context.Context, eventType string) error {
-	if len(h.Claims) == 0 {
-		return nil
-	}
+func (h *Heartbeat) post(ctx context.Context, eventType string, ended time.Time) error {
+	r := h.Run
+	metadata := Metadata{r.Claims, r.Name, fmt.Sprintf("%s.%.8s", r.Host.Name, r.Host.Boot), r.Began, ended}
 	const source = "swarph-jail"
 	event, err := json.Marshal(struct {
 		Time     string   `json:"time"`
@@ -157,7 +165,7 @@ func (h *Heartbeat) post(ctx context.Context, eventType string) error {
 		Source   string   `json:"source"`
 		Run      string   `json:"source_session_id"`
 		Metadata Metadata `json:"metadata"`
-	}{time.Now().UTC().Format("2006-01-02T15:04:05.000000-07:00"), cmp.Or(h.Peer, source), eventType, source, h.Run, Metadata{h.Claims}})
+	}{time.Now().UTC().Format("2006-01-02T15:04:05.000000-07:00"), cmp.Or(h.Peer, source), eventType, source, r.ID, metadata})
 	if err != nil {
 		return err
 	}

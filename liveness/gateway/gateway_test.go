@@ -32,9 +32,9 @@ func TestBeatsOutlastAnOutageWithOneWarning(t *testing.T) {
 		}
 	}))
 	address, _ := ParseURL(server.URL + "/mesh/")
-	h := Heartbeat{URL: address, Claims: []liveness.Claim{{Table: "claude_tasks", Key: "7"}}}
+	h := Heartbeat{URL: address, Run: &liveness.Record{Claims: []liveness.Claim{{Table: "claude_tasks", Key: "7"}}}}
 	var warnings []error
-	h.Repeat(ctx, time.Millisecond, func(err error) { warnings = append(warnings, err) })
+	h.Repeat(ctx, 0, time.Millisecond, func(err error) { warnings = append(warnings, err) })
 	server.Close()
 	if len(warnings) != 1 || lookups != 1 {
 		t.Errorf("%d lookups, and the warnings %v", lookups, warnings)
