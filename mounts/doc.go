@@ -40,6 +40,9 @@ const (
 	Create = "x-create"
 	// Inside says that a bind's Source lies in the new root, and may be a link.
 	Inside = "x-inside"
+	// Optional is for what the host may remove at any moment. If a path of this
+	// mount or of one below it is missing, they are all left out.
+	Optional = "x-optional"
 )
 
 // Contents holds what File and Lease entries start with, by destination.

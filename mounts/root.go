@@ -9,6 +9,8 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
+
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
 // Root is a root file system that Build made.
@@ -39,8 +41,19 @@ func Build(list []specs.Mount, contents Contents, source Source) (*Root, error) 
 	}
 	r := &Root{paths: walker{root: fd}, list: list, leaseFS: -1}
 	defer r.paths.closeAll()
-	for _, m := range list {
-		if err := r.add(m, contents[m.Destination], source); err != nil {
+	var gone []string // the Optional mounts that are left out
+	for i, m := range list {
+		if place.WithinAny(m.Destination, gone) {
+			skip(m, source)
+			continue
+		}
+		err := r.add(m, contents[m.Destination], source)
+		if errors.Is(err, unix.ENOENT) {
+			if top := optionalAround(list[:i+1]); top != "" {
+				gone, err = append(gone, top), r.takeBack(top, m)
+			}
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -147,3 +147,25 @@ func TestRemountPutsBackOnlyWhatIsMissing(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOptionalMountComesWholeOrNotAtAll(t *testing.T) {
+	inNamespaces(t, func(dir string) {
+		check(t, os.WriteFile(dir+"/secret", []byte("secret"), 0o600), os.WriteFile(dir+"/cover", []byte("cover"), 0o600))
+		_, err := build(t, nil,
+			bind(dir+"/gone", "/gone", Create, Optional),
+			specs.Mount{Type: File, Destination: "/gone/file"},
+			bind(dir, "/part", Create, Optional),
+			bind(dir+"/cover", "/part/gone"),
+			bind(dir+"/cover", "/part/secret"),
+			bind(dir, "/whole", Create, Optional),
+			bind(dir+"/cover", "/whole/secret"),
+		)
+		check(t, err)
+		wantText(t, "/whole/secret", "cover")
+		for _, path := range []string{"/gone", "/part/secret"} {
+			if _, err := os.Stat(path); !errors.Is(err, unix.ENOENT) {
+				t.Errorf("%s is there: %v", path, err)
+			}
+		}
+	})
+}

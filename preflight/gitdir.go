@@ -30,7 +30,7 @@ func (s *surveyor) checkout(dir string, via []Place) {
 	s.visited[Repository{WorkTree: dir}] = true
 	pointer := filepath.Join(dir, ".git")
 	gitDir, err := gitDirOf(dir)
-	if missing(err) || errors.Is(err, errEmpty) { // build tools leave empty ones, to stop git's search
+	if leadsNowhere(err) {
 		return
 	}
 	if err != nil {

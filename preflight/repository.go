@@ -109,11 +109,15 @@ func gitDirOf(dir string) (string, error) {
 
 func repositoryAt(gitDir string) (Repository, error) {
 	common, err := readPointer(gitDir, "commondir", "")
-	if missing(err) {
+	if leadsNowhere(err) {
 		common, err = gitDir, nil
 	}
 	return Repository{GitDir: gitDir, CommonDir: common}, err
 }
+
+// leadsNowhere reports whether a pointer file is missing or empty. Git creates each
+// before it writes it, and build tools leave an empty .git to stop git's search.
+func leadsNowhere(err error) bool { return missing(err) || errors.Is(err, errEmpty) }
 
 // readPointer resolves the path that follows prefix in the file dir/name.
 func readPointer(dir, name, prefix string) (string, error) {

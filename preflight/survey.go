@@ -183,7 +183,3 @@ func cannotJudge(file string, err error, via []Place) Finding {
 	}
 	return Finding{Place: Place{File: file}, Kind: Unreadable, Reason: "cannot be judged: " + err.Error(), Via: via}
 }
-
-// IsEmptyFile reports whether f is only for a file that names nothing, as one does
-// while git is creating it.
-func (f Finding) IsEmptyFile() bool { return f.Reason == cannotJudge(f.File, errEmpty, nil).Reason }

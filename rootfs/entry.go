@@ -60,6 +60,9 @@ type Entry struct {
 	Ours bool
 	// Fork marks a Bind of a private copy of what the host has at Path.
 	Fork bool
+	// Optional marks what the host may remove during the launch. The jail then has
+	// neither this entry nor any below it.
+	Optional bool
 	// Overlay, in a writable Bind, shows those layers in place of Source.
 	Overlay *Overlay
 	// Why completes "the jail sees this because it is ...".

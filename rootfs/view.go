@@ -89,6 +89,9 @@ func (s step) mount(byRoot bool) specs.Mount {
 	if !s.Writable {
 		with(mounts.ReadOnly)
 	}
+	if s.Optional {
+		with(mounts.Optional)
+	}
 	if s.create {
 		with(mounts.Create)
 	}

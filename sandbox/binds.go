@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 
@@ -29,6 +30,8 @@ func (j *Jail) sendBindMounts(list []specs.Mount) error {
 		if err == nil {
 			err = j.control.SendFD(detached)
 			unix.Close(detached)
+		} else if errors.Is(err, unix.ENOENT) { // PID 1 knows whether it can do without
+			err = j.control.SendMissing()
 		}
 		if err != nil {
 			return err

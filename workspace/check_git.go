@@ -58,16 +58,12 @@ func (c *checker) checkFindings() bool {
 		places []preflight.Place
 		reason string
 	}
-	byFile, wait := map[string]*culprit{}, false
+	byFile := map[string]*culprit{}
 	for _, f := range c.survey.Findings {
 		if f.Key == worktreeKey && c.grants.writable(f.File) && !c.known[c.fingerprint(f)] {
 			c.reach[f.File] = true // the jail makes it wrong by moving what it names
 		}
 		if c.trustsFinding(f) {
-			continue
-		}
-		if f.IsEmptyFile() && c.waited < maxSettle && c.hostIsBusy(f.File) { // as in git worktree add
-			wait = true
 			continue
 		}
 		at, ok := c.culprit(append(slices.Clone(f.Via), f.Place)...)
@@ -85,10 +81,7 @@ func (c *checker) checkFindings() bool {
 	for _, path := range slices.Sorted(maps.Keys(byFile)) {
 		c.holdPlaces(path, byFile[path].places, byFile[path].reason)
 	}
-	if wait {
-		c.pause()
-	}
-	return wait || len(byFile) > 0
+	return len(byFile) > 0
 }
 
 // holdPlaces holds some settings or lines of a file, or all of it.

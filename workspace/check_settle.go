@@ -23,16 +23,12 @@ func (c *checker) settled(path string, judge func() []autorun.Item) []autorun.It
 			return items
 		}
 		if still = !c.hostIsBusy(path) || c.waited >= maxSettle; !still {
-			c.pause()
+			time.Sleep(stillFor / 4)
+			c.waited += stillFor / 4
 		}
 		c.fetched = c.hostFetches()
 		c.closeRepositories()
 	}
-}
-
-func (c *checker) pause() {
-	time.Sleep(stillFor / 4)
-	c.waited += stillFor / 4
 }
 
 func (c *checker) hostIsBusy(path string) bool {

@@ -20,12 +20,13 @@ import (
 const lockText = "# Held by swarph-jail while a jail runs, because this configuration holds a token.\n" +
 	"# If none runs, `swarph-jail gc` removes it.\n"
 
-// holdLock returns nil on a read-only file system, where no lock is needed.
+// holdLock returns nil if no lock is needed: the file system is read-only, or the
+// directory is gone.
 func holdLock(path string) (*os.File, error) {
 	const patience = 2 * time.Second // git holds its own for milliseconds
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		err := createFile(path, lockText)
-		if errors.Is(err, unix.EROFS) {
+		if errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		}
 		if err != nil && !errors.Is(err, fs.ErrExist) {

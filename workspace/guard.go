@@ -1,11 +1,8 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -24,8 +21,8 @@ type Guard struct {
 
 	site    *Site
 	before  *baseline
-	missing []missingFile // what Entries are mounted on or from, for Begin to make
-	fragile []string      // the Entries that go when the host renames over them
+	missing []func() error // each makes something that Entries are mounted on or from
+	fragile []string       // the Entries that go when the host renames over them
 
 	pending *pending
 	top     int // a descriptor of the workspace, to find it by if it is renamed
@@ -35,27 +32,6 @@ type Guard struct {
 	fetched      []gitdb.ID // by the host, as far as the watch has seen
 	held         []Report   // by the watch
 	watching     sync.WaitGroup
-}
-
-// A missingFile is an empty file or directory that is yet to be made.
-type missingFile struct {
-	path  string
-	isDir bool
-}
-
-// create leaves alone what another has made meanwhile.
-func (f missingFile) create() (err error) {
-	if dir := filepath.Dir(f.path); f.isDir {
-		w := newWriter(dir)
-		defer w.Close()
-		err = w.Mkdir(f.path, lstat(dir).Mode)
-	} else {
-		err = createFile(f.path, "")
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
 }
 
 // NewGuard looks at the site as it is before the run. It changes nothing.
@@ -80,8 +56,8 @@ func NewGuard(site *Site, run string) (*Guard, error) {
 // Resume finishes its work.
 func (g *Guard) Begin() (err error) {
 	b := g.before
-	for _, f := range g.missing {
-		if err := f.create(); err != nil {
+	for _, create := range g.missing {
+		if err := create(); err != nil && !nolink.Missing(err) { // the mount tells whether its place may be gone
 			return fmt.Errorf("cannot guard the repository: %w", err)
 		}
 	}

@@ -16,13 +16,18 @@ import (
 // planMounts keeps the jail from the parts of git directories that name programs.
 // Repositories that merely lie in the workspace get no mounts, so that the jail can
 // remove them, unless they hold a token.
+//
+// The host's git goes on working meanwhile, and the kernel drops a mount whose place
+// is removed. So what the jail is kept from is made to stay, and what it is only
+// given, such as a worktree's record, is Optional.
 func (g *Guard) planMounts(survey preflight.Survey) error {
 	grants := g.before.grants
 	var commonDirs []string
 	for _, r := range survey.Repositories {
 		_, granted := grants[r.WorkTree]
 		own := r.CommonDir == g.site.Repo.CommonDir || granted && grants.visible(r.CommonDir)
-		if isSubmodule := strings.Contains(r.CommonDir, "/modules/") && place.WithinAny(r.CommonDir, commonDirs); !own && !isSubmodule {
+		isSubmodule := strings.Contains(r.CommonDir, "/modules/") && place.WithinAny(r.CommonDir, commonDirs) && kindOf(r.CommonDir+"/objects") != 0
+		if !own && !isSubmodule {
 			continue
 		}
 		if !slices.Contains(commonDirs, r.CommonDir) {
@@ -45,7 +50,7 @@ func (g *Guard) mount(e rootfs.Entry) {
 	}
 	g.before.mounted[e.Path] = identity{}
 	if at := g.pathInJail(e.Path); at != e.Path {
-		e.Path = at
+		e.Path, e.Optional = at, true
 	} else if e.Kind == rootfs.Pin || e.Kind == rootfs.Cover {
 		g.fragile = append(g.fragile, e.Path)
 	}
@@ -63,16 +68,6 @@ func (g *Guard) pin(path, why string) {
 func (g *Guard) needsMount(path string) bool {
 	_, named := g.site.Grants[path]
 	return !named && g.before.grants.writable(path)
-}
-
-// ensure reports whether path is of a kind, or will be once Begin has made it.
-func (g *Guard) ensure(path string, kind uint32) bool {
-	is := kindOf(path)
-	if is == 0 && unix.Access(filepath.Dir(path), unix.W_OK) == nil {
-		g.missing = append(g.missing, missingFile{path, kind == unix.S_IFDIR})
-		return true
-	}
-	return is == kind
 }
 
 func (g *Guard) mountHooks(dir string) {
@@ -103,7 +98,7 @@ func (g *Guard) mountHooks(dir string) {
 		case c.mode == 0:
 			continue
 		default:
-			e.Kind, e.Source, e.Owned, c.digest = rootfs.Bind, path, true, ""
+			e.Kind, e.Source, e.Owned, e.Optional, c.digest = rootfs.Bind, path, true, true, ""
 		}
 		g.Entries, private.had = append(g.Entries, e), append(private.had, hook.Name()+"/"+c.digest)
 	}
@@ -124,10 +119,12 @@ func (g *Guard) mountWorktrees(common string, own bool, repos []preflight.Reposi
 		return
 	}
 	records, _ := os.ReadDir(dir)
+	records = slices.DeleteFunc(records, func(e os.DirEntry) bool { return e.Name() == placeholder })
 	if !g.ensure(dir, unix.S_IFDIR) || len(records) > 0 && !g.ensure(readOnly, unix.S_IFDIR) {
 		g.pin(dir, why)
 		return
 	}
+	g.ensurePlaceholder(dir)
 	private := privateCopy{kind: copyOfWorktrees, of: dir}
 	if len(records) > 0 {
 		g.Entries = append(g.Entries, rootfs.Entry{Kind: rootfs.Bind, Path: readOnly, Source: dir, Owned: true, Why: why})
@@ -138,7 +135,7 @@ func (g *Guard) mountWorktrees(common string, own bool, repos []preflight.Reposi
 		if slices.ContainsFunc(repos, func(r preflight.Repository) bool {
 			return r.GitDir == path && g.before.grants.writable(r.WorkTree) && r.Genuine()
 		}) {
-			e = rootfs.Entry{Kind: rootfs.Bind, Path: path, Source: path, Writable: true, Why: "the record of a worktree that the jail can write"}
+			e = rootfs.Entry{Kind: rootfs.Bind, Path: path, Source: path, Writable: true, Optional: true, Why: "the record of a worktree that the jail can write"}
 			g.before.grants[path] = true
 		}
 		g.Entries, private.had = append(g.Entries, e), append(private.had, record.Name())

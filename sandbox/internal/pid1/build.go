@@ -70,7 +70,13 @@ func listenOnLoopback(port uint16) (int, error) {
 
 func buildRoot(control wire.Conn, plan wire.Plan, byRoot bool) (*mounts.Root, error) {
 	if byRoot {
-		return mounts.Build(plan.Mounts, plan.Contents, func(specs.Mount) (int, error) { return control.ReceiveFD() })
+		return mounts.Build(plan.Mounts, plan.Contents, func(m specs.Mount) (int, error) {
+			detached, err := control.ReceiveFD()
+			if errors.Is(err, unix.ENOENT) {
+				err = &mounts.Error{Op: mounts.OpOpen, Path: m.Source, Err: err}
+			}
+			return detached, err
+		})
 	}
 	host, err := mounts.OpenHost(nil)
 	if err != nil {

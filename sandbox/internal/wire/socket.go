@@ -34,6 +34,11 @@ func (s Socket) Accept() (c Conn, err error) {
 // SendFD sends one byte, which carries a copy of fd.
 func (c Conn) SendFD(fd int) error { return c.socket.send([]byte{0}, unix.UnixRights(fd)) }
 
+// SendMissing stands in for a SendFD whose file does not exist.
+func (c Conn) SendMissing() error { return c.socket.send([]byte{missingFile}, nil) }
+
+const missingFile = 1
+
 // send raises no SIGPIPE, which a supervisor would take for a signal to call the
 // launch off, and so never say why PID 1 had gone.
 func (s Socket) send(data, oob []byte) error {
@@ -51,16 +56,18 @@ func (s Socket) send(data, oob []byte) error {
 	})
 }
 
-// ReceiveFD returns what SendFD sent.
+// ReceiveFD returns what SendFD sent, or ENOENT for a SendMissing.
 func (c Conn) ReceiveFD() (int, error) {
-	oob := make([]byte, unix.CmsgSpace(4))
+	data, oob := []byte{0}, make([]byte, unix.CmsgSpace(4))
 	var n, flags int
 	err := c.socket.when(syscall.RawConn.Read, func(socket int) (err error) {
-		_, n, flags, _, err = unix.Recvmsg(socket, []byte{0}, oob, unix.MSG_CMSG_CLOEXEC)
+		_, n, flags, _, err = unix.Recvmsg(socket, data, oob, unix.MSG_CMSG_CLOEXEC)
 		return err
 	})
 	if err == nil && flags&unix.MSG_CTRUNC != 0 {
 		err = unix.EMFILE
+	} else if data[0] == missingFile {
+		err = unix.ENOENT
 	}
 	if err != nil {
 		return -1, err
