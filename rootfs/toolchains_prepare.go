@@ -1,8 +1,6 @@
 package rootfs
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -11,9 +9,10 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 )
 
+const maxSettings = 1 << 20 // bytes
+
 func readSettings(file string) string {
-	const limit = 1 << 20
-	data, _ := hostile.ReadFile(file, limit) // the tool then has its defaults
+	data, _ := hostile.ReadFile(file, maxSettings) // the tool then has its defaults
 	return strings.TrimPrefix(string(data), "\ufeff")
 }
 
@@ -72,27 +71,4 @@ func miseVersions(choice any) (versions []string) {
 		}
 	}
 	return versions
-}
-
-// copyPHPSettings gives PHP its extensions and limits in one file. The files that name
-// them may also hold a database's password or a licence key.
-func copyPHPSettings(b *Builder, _ string) {
-	keys := []string{
-		"extension", "zend_extension", "extension_dir", "memory_limit", "short_open_tag", "error_reporting", "display_errors",
-		"log_errors", "date.timezone", "variables_order", "zend.assertions",
-	}
-	// Debian's, Fedora's, and Arch's or Alpine's.
-	for _, dir := range b.glob("/etc", "php/*/cli/conf.d php.d php*/conf.d") {
-		var kept strings.Builder
-		for _, file := range append([]string{path.Dir(dir) + "/php.ini"}, b.glob(dir, "*.ini")...) {
-			for line := range strings.Lines(readSettings(file)) {
-				if key, _, ok := strings.Cut(line, "="); ok && line[0] != ';' && slices.Contains(keys, strings.TrimSpace(key)) {
-					kept.WriteString(strings.TrimSpace(line) + "\n")
-				}
-			}
-		}
-		if !b.GrantsPartOf(dir) {
-			b.implied = append(b.implied, Entry{Kind: File, Path: dir + "/swarph-jail.ini", Data: []byte(kept.String()), Why: "PHP's extensions and limits"})
-		}
-	}
 }

@@ -8,14 +8,11 @@ import (
 	"maps"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/unixsock"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 	"github.com/BrainSurfing-tech/swarph-jail/network"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
@@ -96,7 +93,7 @@ func dialSupervisor(run string) (net.Conn, error) {
 		if rec == nil {
 			return nil, hint.With(fmt.Errorf("the run %s is dead", run), "give the same flags to swarph-jail run; swarph-jail ps lists the live runs")
 		}
-		conn, err := atSocket(runs.Path(rec.ID, liveness.AllowSocket), net.DialUnix)
+		conn, err := atSocket(runs.Path(rec.ID, liveness.AllowSocket), unixsock.Dial, net.FileConn)
 		if err == nil {
 			return conn, nil
 		} else if time.Now().After(deadline) {
@@ -105,28 +102,25 @@ func dialSupervisor(run string) (net.Conn, error) {
 	}
 }
 
-// atSocket calls open with an address for path. It goes through a descriptor of
-// the directory, since an address holds only 107 bytes.
-func atSocket[T any](path string, open func(network string, _, address *net.UnixAddr) (T, error)) (none T, err error) {
-	dir, err := os.OpenFile(filepath.Dir(path), unix.O_PATH, 0)
+// atSocket opens the socket at path, and hands it to package net.
+func atSocket[T io.Closer](path string, open func(string) (int, error), adopt func(*os.File) (T, error)) (none T, err error) {
+	fd, err := open(path)
 	if err != nil {
 		return none, err
 	}
-	defer dir.Close()
-	return open("unix", nil, &net.UnixAddr{Name: proc.FD(int(dir.Fd())) + "/" + filepath.Base(path)})
+	f := os.NewFile(uintptr(fd), path)
+	defer f.Close()
+	return adopt(f)
 }
 
 // serveAllow answers Allow, one request at a time, until stop is called.
 func (n *networkPart) serveAllow() (stop func()) {
 	path := liveness.At(n.draft.dirs.JailState()).Path(n.draft.id, liveness.AllowSocket)
-	l, err := atSocket(path, func(network string, _, address *net.UnixAddr) (*net.UnixListener, error) {
-		return net.ListenUnix(network, address)
-	})
+	l, err := atSocket(path, unixsock.Listen, net.FileListener)
 	if err != nil {
 		n.draft.warn(fmt.Errorf("swarph-jail allow will not reach this run: %w", err))
 		return func() {}
 	}
-	l.SetUnlinkOnClose(false) // its address no longer leads to path
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

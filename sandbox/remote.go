@@ -3,11 +3,10 @@ package sandbox
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/unixsock"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox/internal/wire"
 )
 
@@ -15,14 +14,11 @@ import (
 // the jail. Whoever can reach path can use it, so its directory must be private.
 // The caller removes it.
 func (j *Jail) Serve(path string) error {
-	fd, err := unixSocket(path, unix.Bind)
+	fd, err := unixsock.Listen(path)
 	if err != nil {
-		return fmt.Errorf("cannot create %s: %w", path, err)
+		return fmt.Errorf("cannot create the jail's socket: %w", err)
 	}
 	defer unix.Close(fd)
-	if err := unix.Listen(fd, unix.SOMAXCONN); err != nil {
-		return fmt.Errorf("cannot listen at %s: %w", path, err)
-	}
 	j.controlMu.Lock()
 	defer j.controlMu.Unlock()
 	return j.control.Send(wire.New(wire.KindServe, fd))
@@ -67,31 +63,9 @@ func callAt(socket string, request *wire.Message) (*wire.Message, error) {
 }
 
 func dial(socket string) (wire.Conn, error) {
-	fd, err := unixSocket(socket, unix.Connect)
+	fd, err := unixsock.Dial(socket)
 	if err != nil {
-		return wire.Conn{}, fmt.Errorf("cannot reach the jail at %s: %w", socket, err)
+		return wire.Conn{}, fmt.Errorf("cannot reach the jail: %w", err)
 	}
 	return wire.NewConn(fd), nil
-}
-
-// unixSocket binds or connects a new socket to path. It goes through the
-// directory's descriptor, since a socket address holds only 107 bytes.
-func unixSocket(path string, use func(int, unix.Sockaddr) error) (int, error) {
-	dir, err := unix.Open(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(dir)
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return -1, err
-	}
-	if err = use(fd, &unix.SockaddrUnix{Name: proc.FD(dir) + "/" + filepath.Base(path)}); err == nil {
-		err = unix.SetNonblock(fd, true) // only now, so that connect waits for room
-	}
-	if err != nil {
-		unix.Close(fd)
-		return -1, err
-	}
-	return fd, nil
 }

@@ -68,7 +68,18 @@ func (e exit) Error() string { return fmt.Sprint("exit status ", e.status) }
 
 // Execute runs the command below root that args name.
 func Execute(root Command, args []string) (int, error) {
+	// Declaring every command to the library would slow each launch.
+	if len(args) > 0 {
+		if i := root.find(args[0]); i >= 0 {
+			root.Commands = root.Commands[i : i+1]
+		}
+	}
 	return statusOf(newApp(root).Run(append([]string{root.Name}, root.flagsFirst(args)...)))
+}
+
+// find returns the index in Commands of the one with this name, or -1.
+func (c Command) find(name string) int {
+	return slices.IndexFunc(c.Commands, func(sub Command) bool { return sub.Name == name })
 }
 
 func statusOf(err error) (int, error) {
@@ -144,7 +155,7 @@ func (c Command) flagsFirst(args []string) []string {
 	case c.Main == nil && args[0] == "help":
 		return c.flagsFirst(slices.Concat(args[1:], []string{"--help"}))
 	case c.Main == nil:
-		if i := slices.IndexFunc(c.Commands, func(sub Command) bool { return sub.Name == args[0] }); i >= 0 {
+		if i := c.find(args[0]); i >= 0 {
 			return slices.Concat(args[:1], c.Commands[i].flagsFirst(args[1:]))
 		}
 		return args
