@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -11,28 +10,31 @@ import (
 )
 
 // hardLinks keeps a jail's writes to installed packages out of the host's stores. It comes
-// before every part that looks at the workspace's files.
+// before every other part that looks at the workspace's files.
 type hardLinks struct{ idle }
 
 func (hardLinks) plan(d *draft) error {
 	if d.dry || d.workspace == "" || d.cfg.Untrusted || d.cfg.Fork { // a fork writes only copies
 		return nil
 	}
-	for _, project := range slices.Compact([]string{d.workspace, d.dir}) {
-		for _, p := range cache.FindPackages(project) {
-			if !isWritableByDefault(d, p.Dir) {
-				continue
+	tree, err := d.tree()
+	if err != nil {
+		return err
+	}
+	for _, p := range cache.FindPackages(tree) {
+		if !isWritableByDefault(d, p.Dir) {
+			continue
+		}
+		err := p.Unshare(d.dirs.JailState(), func(size int64) {
+			d.scanned = nil      // the copies are other files
+			if size >= 100<<20 { // enough to be felt
+				d.warn(fmt.Errorf("replacing the hard links in %s with copies (%d MiB), so that the jail cannot change your other projects", p.Dir, size>>20))
 			}
-			err := p.Unshare(d.dirs.JailState(), func(size int64) {
-				if size >= 100<<20 { // enough to be felt
-					d.warn(fmt.Errorf("replacing the hard links in %s with copies (%d MiB), so that the jail cannot change your other projects", p.Dir, size>>20))
-				}
-			})
-			if err != nil {
-				dir := hostile.Quote(p.Dir)
-				return hint.With(fmt.Errorf("%s has hard links, through which a jail could change your other projects, and they cannot be replaced: %w", p.Dir, err),
-					"pass --ro "+dir+" or --fork, or --rw "+dir+" to leave them as they are")
-			}
+		})
+		if err != nil {
+			dir := hostile.Quote(p.Dir)
+			return hint.With(fmt.Errorf("%s has hard links, through which a jail could change your other projects, and they cannot be replaced: %w", p.Dir, err),
+				"pass --ro "+dir+" or --fork, or --rw "+dir+" to leave them as they are")
 		}
 	}
 	return nil

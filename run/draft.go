@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -51,9 +52,10 @@ type draft struct {
 	program   string // the command's host path, or "" if it has none
 	cli       string // the host path of the provider's CLI, or ""
 
-	ignored  []byte       // more lines for the global ignore file of the jail's git
-	settings []creds.File // the operator's and the administrator's, for the provider's CLI
-	scanned  *scan.Tree   // see tree
+	ignored   []byte       // more lines for the global ignore file of the jail's git
+	settings  []creds.File // the operator's and the administrator's, for the provider's CLI
+	scanned   *scan.Tree   // see tree
+	scannedAt time.Time    // when that scan began
 
 	kept           *keptHome         // nil if HOME is in memory
 	remoteSettings []gitconfig.Entry // that send the jail's git to the broker

@@ -15,10 +15,9 @@ import (
 // restorePoints saves the workspace before the command starts and after the check.
 type restorePoints struct {
 	idle
-	draft   *draft // nil if the jail cannot write to a workspace
-	tree    *scan.Tree
-	scanned time.Time
-	point   *restore.Point
+	draft *draft // nil if the jail cannot write to a workspace
+	tree  *scan.Tree
+	point *restore.Point
 }
 
 func (r *restorePoints) plan(d *draft) (err error) {
@@ -30,7 +29,6 @@ func (r *restorePoints) plan(d *draft) (err error) {
 	case d.dry:
 		d.note("undo", "on: the workspace is saved before and after the run")
 	default:
-		r.scanned = time.Now()
 		r.tree, err = d.tree()
 	}
 	r.draft = d
@@ -69,7 +67,7 @@ func (r *restorePoints) beforeStart(*sandbox.Jail) (err error) {
 		r.point, _ = store.BeginUnsaved(run) // this flag must work on a full disk
 		return nil
 	}
-	if r.point, err = store.Begin(run, r.tree, r.scanned); err != nil {
+	if r.point, err = store.Begin(run, r.tree, d.scannedAt); err != nil {
 		_, _ = store.Collect(time.Now(), restore.DefaultCaps()) // what it did copy must not keep the disk full
 		return cannotSave(err)
 	}

@@ -1,11 +1,16 @@
 package run
 
-import "github.com/BrainSurfing-tech/swarph-jail/workspace/scan"
+import (
+	"time"
+
+	"github.com/BrainSurfing-tech/swarph-jail/workspace/scan"
+)
 
 // tree returns the workspace as it is at launch, or nil if there is none. All the
 // parts share one scan.
 func (d *draft) tree() (tree *scan.Tree, err error) {
 	if d.scanned == nil && d.workspace != "" {
+		d.scannedAt = time.Now()
 		d.scanned, err = scan.Walk(d.scanOptions())
 	}
 	return d.scanned, err

@@ -1,6 +1,7 @@
 package toolchains
 
 import (
+	"path"
 	"testing"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
@@ -44,4 +45,51 @@ func TestAnEditOfAPackageStaysOutOfUvsCache(t *testing.T) {
 	jailed(op, "stat -c '%a %y' "+file).Exactly(before)
 	jailed(op, "echo '# inside' | tee -a "+file+" && .venv/bin/python -m six").Exactly("# inside\n6\n")
 	op.Sh("grep -r inside ~/.cache/uv/archive-*").Want(1)
+}
+
+func TestAnEditOfAPackageStaysOutOfBunsCache(t *testing.T) {
+	op := rig.User(t)
+	op.Need("git")
+	install(op, "bun", "~/.local")
+	op.Write(".gitignore", "node_modules\n")
+	op.Write("apps/web/package.json", "{}")
+	op.Write("apps/web/package/package.json", `{"name": "six", "version": "1.0.0"}`)
+	op.Write("apps/web/package/index.js", "module.exports = 6\n")
+	op.Sh("git init -q && cd apps/web && tar czf six.tgz package && rm -r package && bun add --backend hardlink ./six.tgz").Want(0)
+	const file = "apps/web/node_modules/six/index.js"
+	op.Sh("echo // outside >>" + file + " && grep -r outside ~/.bun/install/cache").Want(0)
+	jailed(op, "echo // inside >>"+file).Want(0)
+	op.Sh("grep -r inside ~/.bun/install/cache").Want(1)
+	op.Sh("grep inside " + file).Want(0)
+}
+
+func TestHardLinksAreReplacedInEveryKindOfEnvironment(t *testing.T) {
+	const python = "/lib/python3.12/site-packages/six.py"
+	for name, c := range map[string]struct{ ignore, mark, file string }{
+		"under another name":   {"env", "api/env/pyvenv.cfg", "api/env" + python},
+		"that ignores itself":  {"", "env/pyvenv.cfg", "env" + python},
+		"that git would show":  {"other", "env/pyvenv.cfg", "env" + python},
+		"of tox":               {".tox", ".tox/py312/pyvenv.cfg", ".tox/py312" + python},
+		"of pixi":              {".pixi", ".pixi/envs/default/conda-meta/history", ".pixi/envs/default/bin/python"},
+		"of Deno":              {"node_modules", "node_modules/.deno/lock", "node_modules/.deno/six/index.js"},
+		"of a nested checkout": {"other", "lib/sub/.git", "lib/sub/node_modules/.pnpm/six/index.js"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			op := rig.User(t)
+			op.Need("git")
+			op.Write("~/store", "shared\n")
+			op.Sh("git init -q && mkdir -p $(dirname " + c.file + ") && ln ~/store " + c.file).Want(0)
+			if path.Base(c.mark) == ".git" {
+				op.Sh("git init -q " + path.Dir(c.mark)).Want(0)
+			} else {
+				op.Write(c.mark, "")
+			}
+			if op.Write(".gitignore", c.ignore); c.ignore == "" {
+				op.Write("env/.gitignore", "*")
+			}
+			op.Sh("echo outside >>" + c.file).Want(0)
+			jailed(op, "echo inside >>"+c.file).Want(0)
+			op.Sh("cat ~/store " + c.file).Exactly("shared\noutside\nshared\noutside\ninside\n")
+		})
+	}
 }

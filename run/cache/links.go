@@ -14,37 +14,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/nolink"
 )
 
-// Packages is a directory that pnpm or uv fills with hard links into its store on the
-// host. A write to one of those would reach every project that has the same package.
-type Packages struct {
-	Dir string
-	// marks are the paths that every install changes.
-	marks []string
-}
-
-// FindPackages returns those of the project in dir, which has no link in its path.
-func FindPackages(dir string) (found []Packages) {
-	if pnpm := dir + "/node_modules/.pnpm"; isDir(pnpm) {
-		found = append(found, Packages{pnpm, []string{pnpm, dir + "/node_modules/.modules.yaml"}})
-	}
-	venv := Packages{Dir: dir + "/.venv"}
-	// Most projects have no such directory.
-	_ = nolink.List(venv.Dir+"/lib", anyName, func(python string, _ *unix.Stat_t) {
-		venv.marks = append(venv.marks, venv.Dir+"/lib/"+python+"/site-packages")
-	})
-	if len(venv.marks) > 0 {
-		found = append(found, venv)
-	}
-	return found
-}
-
-func anyName(string) bool { return true }
-
-func isDir(path string) bool {
-	st, err := nolink.Lstat(path)
-	return err == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR
-}
-
 // stamp changes with each install. No jail can set a ctime.
 func (p Packages) stamp() string {
 	var text []byte
