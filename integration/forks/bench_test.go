@@ -80,7 +80,8 @@ func BenchmarkAForkOf50000Files(tb *testing.B) {
 	tb.ReportMetric(float64(fork)/float64(worktree[0]), "fork/worktree")
 }
 
-// The fork is new each time, and its launch and its end count.
+// A fork's launch and its end count. The first build in one copies up each file that rustc
+// links to, which is all of its incremental cache.
 func BenchmarkARebuildInAFork(tb *testing.B) {
 	b := newBench(withToolchain(tb, "rustc", "--print", "sysroot"), crates+`
 		for n in $(seq 1500); do echo "pub fn f$n(x: &[u32]) -> Vec<u32> { x.iter().map(|x| x + $n).collect() }"; done >src/lib.rs; cargo build -q --offline; commit`)
@@ -89,8 +90,10 @@ func BenchmarkARebuildInAFork(tb *testing.B) {
 	b.host("cp -a . ../copy")
 	m := rig.Medians(5,
 		func() { rig.Must(tb, host.Command("sh", "-ec", rebuild)) },
-		func() { rig.Must(tb, b.Command(rig.Binary(), "run", "--fork", "sh", "-ec", rebuild)) })
+		func() { rig.Must(tb, b.Command(rig.Binary(), "run", "--fork", "sh", "-ec", rebuild)) },
+		func() { rig.Must(tb, b.Command(rig.Binary(), "run", "--fork", "--name", "used", "sh", "-ec", rebuild)) })
 	tb.ReportMetric(0, "ns/op")
 	tb.ReportMetric(rig.Milliseconds(m[0]), "host-ms")
 	tb.ReportMetric(float64(m[1])/float64(m[0]), "fork/host")
+	tb.ReportMetric(float64(m[2])/float64(m[0]), "used-fork/host")
 }

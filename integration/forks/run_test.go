@@ -57,6 +57,34 @@ func TestTheHostCannotChangeOrBreakAFork(t *testing.T) {
 	b.host("git fsck; git log -p rescued >/dev/null")
 }
 
+func TestTheNextForkSeesEachChangeToASharedDirectory(t *testing.T) {
+	b := asUser(t, project)
+	const show = "find node_modules" + listFiles
+	for _, change := range []string{"true", "echo 9 >node_modules/pkg/1.js", "write node_modules/other/new x", "rm -r node_modules/other"} {
+		want := b.host(change + "; sleep 0.05;" + show)
+		for range 2 { // the first makes a layer, and the second goes by its listing
+			b.Jail(runArgs(show, "--fork")...).Exactly(want)
+		}
+	}
+	if layers := b.stored("layers"); len(layers) != 4 {
+		t.Error(layers)
+	}
+	b.host("mkdir -m 0 node_modules/locked; sleep 0.05")
+	for range 2 {
+		b.Jail("run", "--fork", "true").Want(0, "cannot be read", "node_modules/locked")
+	}
+}
+
+func TestASharedDirectoryKeepsItsHardLinks(t *testing.T) {
+	eachOperator(t, project+"cd node_modules; ln pkg/1.js other/twin; ln pkg/1.js key", func(b bench) {
+		const script = "cd node_modules; test pkg/1.js -ef other/twin; if grep -x 1 key; then exit 1; fi; cat other/twin; echo mine >other/twin"
+		for _, name := range []string{"a", "b"} {
+			b.forked(name, script, "--hide", "node_modules/key").Exactly("1\n")
+		}
+		b.same("1\n", b.Read("node_modules/other/twin"))
+	})
+}
+
 func TestAForkOutlivesAKilledRun(t *testing.T) {
 	eachOperator(t, project, func(b bench) {
 		p := b.Background(runArgs("write new work; commit; write node_modules/pkg/1.js mine; write later too; echo ready; sleep 600", "--fork", "--name", "a")...)

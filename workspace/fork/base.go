@@ -64,20 +64,16 @@ type baseEntry struct {
 func (e *baseEntry) isDir() bool { return e.Mode&unix.S_IFMT == unix.S_IFDIR }
 
 func (e *baseEntry) append(out []byte, path Path) []byte {
-	for _, text := range [...]string{string(path), string(e.ID), string(e.staged)} {
-		out = append(binary.AppendUvarint(out, uint64(len(text))), text...)
-	}
-	for _, n := range [...]uint64{uint64(e.Mode), uint64(e.size), uint64(e.changed), e.inode} {
-		out = binary.AppendUvarint(out, n)
-	}
-	return out
+	out = appendText(appendText(appendText(out, path), e.ID), e.staged)
+	return e.stamp.append(binary.AppendUvarint(out, uint64(e.Mode)))
 }
 
 // saveBase lists what the fork begins with. It reads from the copy, which the host
 // cannot change meanwhile.
 func (c *creation) saveBase(dirs []*directory) error {
 	f := c.fork
-	var out []byte
+	const usualEntry = 128
+	out := make([]byte, 0, usualEntry*(len(dirs)+len(c.Tree.Files)))
 	for _, d := range dirs {
 		out = (&baseEntry{Version: Version{Mode: d.mode}}).append(out, f.relative(d.path))
 	}
@@ -125,29 +121,16 @@ func (f *Fork) loadBase() (map[Path]*baseEntry, error) {
 	return base, nil
 }
 
-// decodeBase reads a list of files. Each has its path, hash and staged hash, after
-// their lengths, and then its mode, size, ctime and inode. Numbers are unsigned varints.
+// decodeBase reads a list of files. Each has its path, hash, staged hash, mode and stamp.
 func decodeBase(data []byte) (map[Path]*baseEntry, bool) {
-	data, ok := bytes.CutSuffix(data, []byte(baseEnd))
-	number := func() uint64 {
-		n, size := binary.Uvarint(data)
-		ok, data = ok && size > 0, data[max(size, 0):]
-		return n
-	}
-	text := func() string {
-		n := min(number(), uint64(len(data)))
-		s := string(data[:n])
-		data = data[n:]
-		return s
-	}
-	base := map[Path]*baseEntry{}
-	for ok && len(data) > 0 {
-		path, e := Path(text()), &baseEntry{}
-		e.ID, e.staged = gitdb.ID(text()), gitdb.ID(text())
-		e.Mode, e.size, e.changed, e.inode = uint32(number()), int64(number()), int64(number()), number()
+	data, whole := bytes.CutSuffix(data, []byte(baseEnd))
+	base, d := map[Path]*baseEntry{}, decoder{rest: data}
+	for d.more() {
+		path, e := Path(d.text()), &baseEntry{}
+		e.ID, e.staged, e.Mode, e.stamp = gitdb.ID(d.text()), gitdb.ID(d.text()), uint32(d.number()), d.stamp()
 		base[path] = e
 	}
-	return base, ok
+	return base, whole && !d.damaged
 }
 
 // read returns the version of the file or link at path, and writes its bytes to out

@@ -32,6 +32,7 @@ type item struct {
 	stamp  stamp
 	mode   uint32
 	intact bool // the copy is of the file that was listed
+	linked bool // list saw that it has other names
 }
 
 // A directory is one to be copied, with its files. Its path is absolute.
@@ -39,6 +40,7 @@ type directory struct {
 	path     string
 	mode     uint32
 	modified int64
+	stamp    stamp // if list has read all of it
 	items    []item
 }
 
@@ -62,6 +64,7 @@ func parallel(n int, do func(i int) error) error {
 				if errs[worker] = do(int(i)); errs[worker] != nil {
 					next.Store(int64(n))
 				}
+				runtime.Gosched() // or a short step that others wait for would itself wait for all of this
 			}
 		})
 	}
@@ -86,7 +89,7 @@ func (c *copier) copy(dirs []*directory, to func(path string) string) error {
 }
 
 // inBatches keeps neighbours on one processor, as they share the file system's locks.
-func inBatches(dirs []*directory, do func(*directory) error) error {
+func inBatches[Dir any](dirs []Dir, do func(Dir) error) error {
 	batches := slices.Collect(slices.Chunk(dirs, len(dirs)/(16*runtime.GOMAXPROCS(0))+1))
 	return parallel(len(batches), func(i int) error {
 		for _, d := range batches[i] {
@@ -110,23 +113,24 @@ func finishDirs(dirs []*directory, to func(path string) string) error {
 	})
 }
 
+// setTime sets the mtime of name in dir, or with no name that of the descriptor.
 func setTime(dir int, name string, modified int64) error {
 	t := unix.NsecToTimespec(modified)
-	return unix.UtimesNanoAt(dir, name, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, t}, unix.AT_SYMLINK_NOFOLLOW)
+	return unix.UtimesNanoAt(dir, name, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, t}, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH)
 }
 
-func openDir(path string) (int, error) {
+func openDir(parent int, path string) (int, error) {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	return unix.Openat2(unix.AT_FDCWD, path, &how)
+	return unix.Openat2(parent, path, &how)
 }
 
 func (c *copier) copyItems(fromDir, toDir string, items []item) error {
-	to, err := openDir(toDir)
+	to, err := openDir(unix.AT_FDCWD, toDir)
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: toDir, Err: err}
 	}
 	defer unix.Close(to)
-	from, dirErr := openDir(fromDir)
+	from, dirErr := openDir(unix.AT_FDCWD, fromDir)
 	defer unix.Close(from)
 	for i := range items {
 		it := &items[i]
@@ -159,42 +163,35 @@ func (it *item) copy(from, to int) (err error) {
 	var source, made unix.Stat_t
 	switch it.mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		err = copyRegular(from, to, it.name, &source)
+		err = copyRegular(from, to, it.name, &source, &made)
 	case unix.S_IFLNK:
-		err = copyLink(from, to, it.name, &source)
+		err = copyLink(from, to, it.name, &source, &made)
 	default: // a socket or a pipe would lead nowhere
 		err = unix.ENOENT
-	}
-	if err == nil {
-		err = setTime(to, it.name, source.Mtim.Nano())
-	}
-	if err == nil {
-		err = unix.Fstatat(to, it.name, &made, unix.AT_SYMLINK_NOFOLLOW)
-	}
-	if err == nil && made.Mode&0o777 != source.Mode&0o777 { // the umask took some away
-		if err = unix.Fchmodat(to, it.name, source.Mode&0o777, 0); err == nil {
-			err = unix.Fstatat(to, it.name, &made, unix.AT_SYMLINK_NOFOLLOW)
-		}
 	}
 	it.mode, it.stamp, it.intact = made.Mode, stampOf(&made), stampOf(&source) == it.stamp
 	return err
 }
 
-// copyRegular leaves in st what the source was when the copy ended.
-func copyRegular(fromDir, toDir int, name string, st *unix.Stat_t) error {
+// copyRegular leaves in source and made what the two files were when the copy ended.
+func copyRegular(fromDir, toDir int, name string, source, made *unix.Stat_t) error {
 	from, err := unix.Openat(fromDir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(from)
-	if err := unix.Fstat(from, st); err != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+	if err := unix.Fstat(from, source); err != nil || source.Mode&unix.S_IFMT != unix.S_IFREG {
 		return cmp.Or(err, error(unix.ENOENT))
 	}
-	to, err := unix.Openat(toDir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, st.Mode&0o777)
+	to, err := unix.Openat(toDir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, source.Mode&0o777)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(copyBytes(from, to, st.Size), unix.Close(to), unix.Fstat(from, st))
+	err = cmp.Or(copyBytes(from, to, source.Size), unix.Fstat(from, source), setTime(to, "", source.Mtim.Nano()), unix.Fstat(to, made))
+	if err == nil && made.Mode&0o777 != source.Mode&0o777 { // the umask took some away
+		err = cmp.Or(unix.Fchmod(to, source.Mode&0o777), unix.Fstat(to, made))
+	}
+	return cmp.Or(err, unix.Close(to))
 }
 
 // copyBytes shares the blocks where the file system can.
@@ -213,16 +210,16 @@ func copyBytes(from, to int, size int64) error {
 	return nil
 }
 
-func copyLink(from, to int, name string, st *unix.Stat_t) error {
+func copyLink(from, to int, name string, source, made *unix.Stat_t) error {
 	var target [unix.PathMax]byte
 	n, err := unix.Readlinkat(from, name, target[:])
 	if errors.Is(err, unix.EINVAL) { // it is a link no more
 		return unix.ENOENT
 	}
-	if err = cmp.Or(err, unix.Fstatat(from, name, st, unix.AT_SYMLINK_NOFOLLOW)); err != nil {
+	if err = cmp.Or(err, unix.Fstatat(from, name, source, unix.AT_SYMLINK_NOFOLLOW)); err != nil {
 		return err
 	}
-	return unix.Symlinkat(string(target[:n]), to, name)
+	return cmp.Or(unix.Symlinkat(string(target[:n]), to, name), setTime(to, name, source.Mtim.Nano()), unix.Fstatat(to, name, made, unix.AT_SYMLINK_NOFOLLOW))
 }
 
 // list returns top and the directories below it, parents first, with the names that
@@ -233,7 +230,7 @@ func (c *copier) list(top string, most int64, want func(dir, name string) bool) 
 		return []*directory{}
 	}
 	var seen atomic.Int64
-	dirs := []*directory{{path: top, mode: st.Mode, modified: st.Mtim.Nano()}}
+	dirs := []*directory{{path: top, mode: st.Mode, modified: st.Mtim.Nano(), stamp: stampOf(&st)}}
 	for level := dirs; len(level) > 0; {
 		below := make([][]*directory, len(level))
 		_ = parallel(len(level), func(i int) error { // which returns no error
@@ -261,12 +258,13 @@ func (c *copier) listOne(d *directory, want func(name string) bool) (below []*di
 	*items = (*items)[:0]
 	err := nolink.List(d.path, want, func(name string, st *unix.Stat_t) {
 		if st.Mode&unix.S_IFMT == unix.S_IFDIR {
-			below = append(below, &directory{path: d.path + "/" + name, mode: st.Mode, modified: st.Mtim.Nano()})
+			below = append(below, &directory{path: d.path + "/" + name, mode: st.Mode, modified: st.Mtim.Nano(), stamp: stampOf(st)})
 		} else {
-			*items = append(*items, item{name: name, mode: st.Mode, stamp: stampOf(st)})
+			*items = append(*items, item{name: name, mode: st.Mode, stamp: stampOf(st), linked: st.Nlink > 1})
 		}
 	})
 	if d.items = slices.Clone(*items); err != nil && !nolink.Missing(err) {
+		d.stamp = stamp{}
 		c.cannotRead(d.path)
 	}
 	return below

@@ -44,6 +44,7 @@ type creation struct {
 	Request
 	copier
 	fork    *Fork
+	boot    string
 	gitDirs []*directory
 	trees   []*copiedTree
 	room    int64 // for ignored files, in bytes
@@ -75,7 +76,8 @@ func (s Store) Create(r Request) (*Fork, error) {
 		f.lock, err = lockDir(f.path(""), unix.LOCK_EX)
 	}
 	if err == nil {
-		c := &creation{Request: r, fork: f, room: MaxIgnoredBytes}
+		boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // the run's record has read it
+		c := &creation{Request: r, fork: f, boot: string(boot), room: MaxIgnoredBytes}
 		c.standIns = maps.Clone(r.StandIns)
 		err = c.fill()
 	}
@@ -98,6 +100,8 @@ func (s Store) share() (unshare func(), err error) {
 
 func (c *creation) fill() error {
 	f := c.fork
+	unchanged := c.findUnchanged() // first, to keep the other processors busy
+	defer unchanged()
 	c.removeTokens()
 	for _, path := range slices.Sorted(maps.Keys(c.standIns)) {
 		if place.Within(path, f.Workspace()) {
@@ -111,25 +115,36 @@ func (c *creation) fill() error {
 	if err != nil {
 		return err
 	}
-	// Each of these waits for locks in the kernel that the others do not.
 	var own []*directory
-	var errs [3]error
-	var group sync.WaitGroup
-	group.Go(func() { errs[0] = c.copy(dirs, f.private) })
-	group.Go(func() { own, errs[1] = c.shareIgnored(ignored) })
-	errs[2] = c.borrowObjects()
-	group.Wait()
-	if err := cmp.Or(errs[:]...); err != nil {
+	err = together(
+		func() error {
+			if err := c.copy(dirs, f.private); err != nil {
+				return err
+			}
+			return together(c.writeIndexes, func() error { return c.saveBase(dirs) })
+		},
+		func() (err error) { own, err = c.shareIgnored(ignored, unchanged()); return err },
+		c.borrowObjects,
+	)
+	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.copy(own, f.private), c.writeIndexes(), c.saveBase(dirs)); err != nil {
-		return err
-	}
-	if err := finishDirs(slices.Concat(dirs, c.gitDirs, own), f.private); err != nil {
+	if err := cmp.Or(c.copy(own, f.private), finishDirs(slices.Concat(dirs, c.gitDirs, own), f.private)); err != nil {
 		return err
 	}
 	c.warnOfGaps()
 	return f.save()
+}
+
+// together runs the steps at once, and returns the first error when all have ended.
+func together(steps ...func() error) error {
+	errs := make([]error, len(steps))
+	var group sync.WaitGroup
+	for i, step := range steps {
+		group.Go(func() { errs[i] = step() })
+	}
+	group.Wait()
+	return cmp.Or(errs...)
 }
 
 // listTrees returns the directories that git would show, and the paths of the rest.
@@ -218,10 +233,14 @@ func (c *creation) inSecretDir(path string) bool {
 func (c *creation) inGitDir(path string) bool { return place.WithinAny(path, c.fork.Borrowed) }
 
 // shareIgnored makes the layers, and returns the directories that the fork must copy itself.
-func (c *creation) shareIgnored(paths []string) (dirs []*directory, err error) {
+func (c *creation) shareIgnored(paths []string, unchanged map[string]*ignoredDir) (dirs []*directory, err error) {
 	var all []*ignoredDir
 	for _, path := range paths {
-		all = append(all, c.listIgnored(path))
+		if ig := unchanged[c.series(path)]; ig != nil {
+			all = append(all, ig)
+		} else {
+			all = append(all, c.listIgnored(path))
+		}
 	}
 	shared, own, leftOut := sortIgnored(all, c.Scan.Dir, c.room, sync.OnceValue(c.Overlay))
 	c.leftOut = append(c.leftOut, leftOut...)
@@ -237,6 +256,9 @@ func (c *creation) shareIgnored(paths []string) (dirs []*directory, err error) {
 		c.fork.Layers = append(c.fork.Layers, l)
 	}
 	for _, ig := range own {
+		if ig.layer != "" { // which this fork cannot use
+			ig = c.listIgnored(ig.path)
+		}
 		dirs = append(dirs, ig.dirs...)
 	}
 	return dirs, nil

@@ -1,9 +1,11 @@
 package fork
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -79,6 +81,52 @@ func TestASweepTakesOnlyWhatHoldsNoWork(t *testing.T) {
 	if _, err := s.Sweep(now, Sweep{Forks: true, Layers: true}); err == nil || len(names(s.path(forksDir)))+len(names(s.path(layersDir))) != 2 {
 		t.Error("a fork from a later release must stay, with every layer", err)
 	}
+}
+
+// Each change comes when the listing is old enough to be trusted.
+func TestAListingDescribesOnlyWhatHasNotChanged(t *testing.T) {
+	listed := func(t *testing.T) (*ignoredDir, listing) {
+		top, err := filepath.EvalSymlinks(t.TempDir())
+		if err = cmp.Or(err, exec.Command("sh", "-ec", "cd $0; mkdir -p a/b empty; echo 1 >a/b/file; ln -s a link", top).Run()); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(2 * tick)
+		ig := new(copier).listIgnored(top)
+		l, ok := decodeListing(ig.encode())
+		if !ok || !l.describes(top, ig.seen) {
+			t.Fatal("the listing does not describe what was listed")
+		}
+		return ig, l
+	}
+	for _, change := range []string{
+		"cp -p a/b/file ../time; echo 2 >a/b/file; touch -r ../time a/b/file", "touch -r empty ../time; touch empty/new; touch -r ../time empty",
+		"chmod +x a/b/file", "chmod 700 a", "rm a/b/file", "rmdir empty", "mkdir new", "ln -sfn empty link", "mv a/b ../b; ln -s ../../b a/b",
+	} {
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			ig, l := listed(t)
+			if err := exec.Command("sh", "-ec", "cd $0;"+change, ig.path).Run(); err != nil || l.describes(ig.path, ig.seen) {
+				t.Error("missed:", change, err)
+			}
+		})
+	}
+	ig, l := listed(t)
+	if l.describes(ig.path, time.Unix(0, ig.dirs[0].stamp.changed)) {
+		t.Error("a directory that was listed as it changed may have more names with the same stamp")
+	}
+}
+
+func FuzzDecodeListing(f *testing.F) {
+	f.Add((&ignoredDir{path: "/w", dirs: []*directory{{path: "/w/a", items: []item{{name: "b"}}}}}).encode())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		l, ok := decodeListing(data)
+		if len(l.stamps()) > len(data) {
+			t.Fatal("more files than bytes")
+		}
+		if _, cut := decodeListing(data[:len(data)/2]); ok && cut {
+			t.Fatal("half of a listing passes for a whole one")
+		}
+	})
 }
 
 func FuzzDecodeBase(f *testing.F) {

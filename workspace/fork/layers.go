@@ -3,7 +3,6 @@ package fork
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 )
 
@@ -32,28 +32,29 @@ const (
 )
 
 // A Layer is a copy of one ignored directory, at its path in an otherwise empty
-// tree. It never changes, and serves every fork that finds the directory the same.
+// tree. It never changes, and serves every fork that finds the directory the same. The
+// mtime of its directory is when a launch last did.
 type Layer struct {
 	Name string `json:"name"`
 	Dir  Path   `json:"dir"`
 }
 
-// stampsFile lies beside a layer's tree, and lists the stamps that its originals had.
-const stampsFile = "stamps"
-
 // tree is relative to the state folder.
 func (l Layer) tree() string { return layersDir + "/" + l.Name + "/" + treeDir }
 
-// An ignoredDir is the listing of an ignored directory.
+// An ignoredDir is an ignored directory as a launch finds it.
 type ignoredDir struct {
 	path         string
-	dirs         []*directory // nil if there were too many names
+	seen         time.Time // when the launch began to look
 	bytes, files int64
-	newest       int64 // of the files' ctimes
+	layer        string       // the name of one that it has not changed since, if that is known
+	dirs         []*directory // nil if it has a layer, or too many names
+	newest       int64        // of the files' ctimes
 }
 
 func (c *copier) listIgnored(path string) *ignoredDir {
-	ig := &ignoredDir{path: path, dirs: c.list(path, MaxIgnoredFiles, func(_, _ string) bool { return true })}
+	ig := &ignoredDir{path: path, seen: time.Now()}
+	ig.dirs = c.list(path, MaxIgnoredFiles, func(_, _ string) bool { return true })
 	if ig.dirs == nil {
 		ig.files = MaxIgnoredFiles + 1
 	}
@@ -91,40 +92,82 @@ func sortIgnored(all []*ignoredDir, top string, room int64, overlay func() bool)
 	return shared[excess:], append(own, shared[:excess]...), leftOut
 }
 
-// layerName returns the two parts of a name. The first is for the directory and this
-// boot, as a power cut may have left a copy with files that were never written. The second
-// changes with anything that would make a copy differ.
-func (c *creation) layerName(ig *ignoredDir) (series, version string) {
-	h := sha256.New()
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // the run's record has read it
-	buf := append(append(append(boot, c.fork.Workspace()...), 0), ig.path...)
-	series = store.Digest(string(buf))[:10]
-	for _, d := range ig.dirs {
-		_, secret := c.standIns[d.path]
-		buf = binary.AppendVarint(append(append(buf, d.path...), 0), d.modified)
-		if buf = binary.AppendUvarint(buf, uint64(d.mode)); secret {
-			buf = append(buf, '/')
+// series returns how the names of the layers of an ignored directory begin. They have the
+// same secrets left out, and are of this boot, as a power cut may have left a copy with
+// files that were never written. The rest of a name is the hash of the listing.
+func (c *creation) series(path string) string {
+	key := []string{c.boot, c.fork.Workspace(), path}
+	for secret := range c.standIns {
+		if place.Within(secret, path) {
+			key = append(key, secret)
 		}
-		for i := range d.items {
-			it := &d.items[i]
-			buf = binary.AppendUvarint(binary.AppendVarint(append(append(buf, it.name...), 0), it.stamp.changed), it.stamp.inode)
-			buf = binary.AppendVarint(buf, it.stamp.size)
-			if _, secret := c.standIns[d.path+"/"+it.name]; secret {
-				buf = append(buf, '/')
-			}
-		}
-		h.Write(buf)
-		buf = buf[:0]
 	}
-	return series, hex.EncodeToString(h.Sum(nil)[:8])
+	slices.Sort(key[3:])
+	return store.Digest(strings.Join(key, "\x00"))[:seriesLength]
+}
+
+const seriesLength = 10
+
+// A usedLayer is the name of a layer, and when it was last found to be like its original.
+type usedLayer struct {
+	name string
+	used time.Time
+}
+
+// newestLayers returns the last one used in each series.
+func (s Store) newestLayers() map[string]usedLayer {
+	newest := map[string]usedLayer{}
+	for _, name := range names(s.path(layersDir)) {
+		if len(name) < seriesLength || strings.Contains(name, ".") {
+			continue
+		}
+		if info, err := os.Stat(s.path(layersDir, name)); err == nil && info.ModTime().After(newest[name[:seriesLength]].used) {
+			newest[name[:seriesLength]] = usedLayer{name, info.ModTime()}
+		}
+	}
+	return newest
+}
+
+// findUnchanged starts to compare the ignored directories with their newest layers. Its
+// result waits for that, and returns by their series those that have not changed.
+func (c *creation) findUnchanged() (wait func() map[string]*ignoredDir) {
+	found := map[string]*ignoredDir{}
+	for tree := range c.Tree.All() {
+		for _, dir := range tree.IgnoredDirs {
+			path := tree.Dir + "/" + dir
+			found[c.series(path)] = &ignoredDir{path: path, seen: time.Now()}
+		}
+	}
+	var group sync.WaitGroup
+	group.Go(func() {
+		newest := c.fork.store.newestLayers()
+		for series, ig := range found {
+			if last, ok := newest[series]; ok {
+				if l, ok := readListing(c.fork.store.path(layersDir, last.name)); ok && l.describes(ig.path, last.used) {
+					ig.layer, ig.bytes, ig.files = last.name, l.bytes, l.files
+					continue
+				}
+			}
+			delete(found, series)
+		}
+	})
+	return func() map[string]*ignoredDir {
+		group.Wait()
+		return found
+	}
 }
 
 // layer returns the layer for ig, having made it if no other launch has.
 func (c *creation) layer(ig *ignoredDir) (Layer, error) {
-	series, version := c.layerName(ig)
-	l := Layer{series + version, c.fork.relative(ig.path)}
+	l := Layer{ig.layer, c.fork.relative(ig.path)}
+	if l.Name != "" {
+		return l, os.Chtimes(c.fork.store.path(layersDir, l.Name), time.Time{}, ig.seen)
+	}
+	series, listing := c.series(ig.path), ig.encode()
+	sum := sha256.Sum256(listing)
+	l.Name = series + hex.EncodeToString(sum[:8])
 	final := c.fork.store.path(layersDir, l.Name)
-	used := func() bool { return os.Chtimes(final, time.Time{}, time.Now()) == nil }
+	used := func() bool { return os.Chtimes(final, time.Time{}, ig.seen) == nil }
 	if used() {
 		return l, nil
 	}
@@ -139,11 +182,12 @@ func (c *creation) layer(ig *ignoredDir) (Layer, error) {
 	if used() {
 		return l, nil
 	}
-	// A file can change again within one tick of the clock, and keep its stamp.
-	const tick = 20 * time.Millisecond
 	time.Sleep(min(tick, time.Until(time.Unix(0, ig.newest).Add(tick))))
 	unfinished := final + "." + c.fork.ID
-	if err = c.fillLayer(unfinished, ig, c.fork.store.newestLayer(series)); err == nil {
+	if err = c.fillLayer(unfinished, ig, c.fork.store.newestLayers()[series].name); err == nil {
+		err = cmp.Or(os.WriteFile(unfinished+"/"+listingFile, listing, 0o600), os.Chtimes(unfinished, time.Time{}, ig.seen))
+	}
+	if err == nil {
 		err = os.Rename(unfinished, final)
 	}
 	if err != nil {
@@ -152,54 +196,58 @@ func (c *creation) layer(ig *ignoredDir) (Layer, error) {
 	return l, err
 }
 
-// newestLayer returns the directory of the last one used in a series, or "".
-func (s Store) newestLayer(series string) (dir string) {
-	var newest time.Time
-	for _, name := range names(s.path(layersDir)) {
-		if !strings.HasPrefix(name, series) || strings.Contains(name, ".") {
-			continue
-		}
-		if info, err := os.Stat(s.path(layersDir, name)); err == nil && info.ModTime().After(newest) {
-			dir, newest = s.path(layersDir, name), info.ModTime()
-		}
-	}
-	return dir
-}
-
-// fillLayer links what has not changed since an earlier layer, and copies the rest, so
-// that a build on the host costs only what it wrote. Nothing ever writes to a layer.
+// fillLayer links what has not changed since the layer called earlier, and copies the rest,
+// so that a build on the host costs only what it wrote. Nothing ever writes to a layer,
+// and a file that changes during the copy never has its listed stamp again.
 func (c *creation) fillLayer(dir string, ig *ignoredDir, earlier string) error {
+	earlier = c.fork.store.path(layersDir, earlier)
 	in := func(layer, path string) string { return layer + "/" + treeDir + path[len(c.fork.Workspace()):] }
 	to := func(path string) string { return in(dir, path) }
-	var known map[Path]*baseEntry
-	if data, err := os.ReadFile(earlier + "/" + stampsFile); earlier != "" && err == nil {
-		known, _ = decodeBase(data) // each is checked against its file
-	}
-	var mu sync.Mutex
-	var stamps []byte
+	listed, _ := readListing(earlier) // each stamp is checked against its file
+	known, twins := listed.stamps(), c.hardLinks(ig)
 	err := inBatches(ig.dirs, func(d *directory) error {
 		if err := os.MkdirAll(to(d.path), 0o755); err != nil {
 			return err
 		}
-		var listed []byte
 		var rest []item
 		for _, it := range d.items {
 			path := d.path + "/" + it.name
-			_, secret := c.standIns[path]
-			if was := known[c.fork.relative(path)]; secret || was == nil || was.stamp != it.stamp || os.Link(in(earlier, path), to(path)) != nil {
+			if twins[path] == "" && (known[path[len(ig.path):]] != it.stamp || os.Link(in(earlier, path), to(path)) != nil) {
 				rest = append(rest, it)
 			}
-			if !secret { // one that changes during the copy never has this stamp again
-				listed = (&baseEntry{stamp: it.stamp}).append(listed, c.fork.relative(path))
-			}
 		}
-		mu.Lock()
-		stamps = append(stamps, listed...)
-		mu.Unlock()
 		return c.copyItems(d.path, to(d.path), rest)
 	})
+	for path, first := range twins {
+		if err == nil && os.Link(to(first), to(path)) != nil {
+			err = c.copyItems(filepath.Dir(path), filepath.Dir(to(path)), []item{{name: filepath.Base(path), mode: unix.S_IFREG}})
+		}
+	}
 	if err != nil {
 		return err
 	}
-	return cmp.Or(finishDirs(ig.dirs, to), os.WriteFile(dir+"/"+stampsFile, append(stamps, baseEnd...), 0o600))
+	return finishDirs(ig.dirs, to)
+}
+
+// hardLinks maps each further path of a file in ig to its first. Were they copied apart,
+// cargo would link them again in every fork, for which an overlay copies the whole file.
+func (c *creation) hardLinks(ig *ignoredDir) map[string]string {
+	twins, firsts := map[string]string{}, map[stamp]string{}
+	for _, d := range ig.dirs {
+		for _, it := range d.items {
+			if !it.linked || it.mode&unix.S_IFMT != unix.S_IFREG {
+				continue
+			}
+			path := d.path + "/" + it.name
+			if _, secret := c.standIns[path]; secret {
+				continue
+			}
+			if first, ok := firsts[it.stamp]; ok {
+				twins[path] = first
+			} else {
+				firsts[it.stamp] = path
+			}
+		}
+	}
+	return twins
 }
