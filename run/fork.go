@@ -13,6 +13,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/fork"
+	"github.com/BrainSurfing-tech/swarph-jail/workspace/restore"
 )
 
 // A Notice goes to Config.Warn, though nothing is wrong.
@@ -199,6 +200,10 @@ func (p *forkPart) settle(f *fork.Fork) {
 	if err := work.Settle(); err != nil {
 		p.warn(err)
 	} else if f.Finished.IsZero() {
-		p.warn(hint.With(Notice("the work waits in the fork "+f.Label()), fix))
+		notice := "the work waits in the fork " + f.Label()
+		if len(work.Left) > 0 {
+			notice += ", with what a plain apply leaves there: " + restore.Summarize(work.Left)
+		}
+		p.warn(hint.With(Notice(notice), fix))
 	}
 }

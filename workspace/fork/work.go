@@ -31,6 +31,7 @@ type Work struct {
 	sinceLaunch []Change
 	ignored     []Change // whose versions have no ID
 	dirs        map[Path]uint32
+	trees       map[string]*scan.Tree // by their directories in the fork
 	repos       []*repoWork
 	unlocker    nolink.Writer
 }
@@ -47,7 +48,7 @@ type repoWork struct {
 
 // Work looks at what has changed. If f is locked, it reads even what a jail has made unreadable.
 func (f *Fork) Work() (*Work, error) {
-	w := &Work{fork: f, dirs: map[Path]uint32{}}
+	w := &Work{fork: f, dirs: map[Path]uint32{}, trees: map[string]*scan.Tree{}}
 	if f.lock != nil {
 		w.unlocker.Roots = []string{f.path(treeDir)}
 	}
@@ -178,6 +179,7 @@ func (w *Work) findFiles() error {
 		if prefix := w.prefix(tree); prefix.withinAny(skipped) || !w.takesFilesOf(prefix) {
 			skipped = append(skipped, prefix)
 		} else {
+			w.trees[tree.Dir] = tree
 			w.addTree(tree, prefix, found)
 		}
 	}
@@ -282,43 +284,12 @@ func (w *Work) findCommits() error {
 		r.branch, r.tips = f.readRefs(c.Repository)
 		r.head = cmp.Or(r.tips["HEAD"], r.from)
 		r.objects = gitdb.OpenObjects(c.HashSize, f.mirror(c.CommonDir), c.CommonDir+"/objects", f.private(c.CommonDir)+"/objects")
-		if w.repos = append(w.repos, r); maps.Equal(r.tips, c.Tips) {
-			continue
-		}
-		if err := f.checkObjectDir(c.CommonDir); err != nil {
+		w.repos = append(w.repos, r)
+		if err := w.findLeft(r); err != nil {
 			return err
 		}
-		w.findLeftRefs(r)
 	}
 	return nil
-}
-
-// findLeftRefs notes the refs other than HEAD that lead to commits which only the fork has.
-func (w *Work) findLeftRefs(r *repoWork) {
-	known := append(slices.Collect(maps.Values(r.Tips)), r.head)
-	for _, a := range w.fork.Applied {
-		known = append(known, a.Heads...)
-	}
-	others := map[string]gitdb.ID{}
-	for name, id := range r.tips {
-		switch {
-		case strings.HasPrefix(name, "refs/remotes/"):
-			known = append(known, id)
-		case strings.HasPrefix(name, "worktrees/") && r.Tips[name] == "":
-			w.Left = append(w.Left, name)
-		case id != r.Tips[name]:
-			others[name] = id
-		}
-	}
-	commits, err := history.NewCommits(r.objects, known, others)
-	if err != nil {
-		w.Left = append(w.Left, "refs that cannot be read")
-	}
-	for _, c := range commits {
-		if !slices.Contains(w.Left, c.Ref) {
-			w.Left = append(w.Left, c.Ref)
-		}
-	}
 }
 
 // newCommits returns those from which head is built, and that none of before leads to.
