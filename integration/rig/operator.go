@@ -150,7 +150,9 @@ func (op *Operator) Exists(path string) bool {
 func (op *Operator) Setenv(entries ...string) { op.Env = environ.Set(slices.Clone(op.Env), entries...) }
 
 // Unsetenv removes a variable.
-func (op *Operator) Unsetenv(name string) { op.Env = environ.Unset(slices.Clone(op.Env), name) }
+func (op *Operator) Unsetenv(name string) {
+	op.Env = slices.DeleteFunc(slices.Clone(op.Env), func(entry string) bool { return environ.Name(entry) == name })
+}
 
 // Getenv returns a variable's value.
 func (op *Operator) Getenv(name string) string { return environ.Get(op.Env, name) }

@@ -47,8 +47,3 @@ func Set(env []string, entries ...string) []string {
 	}
 	return env
 }
-
-// Unset returns env without name. It may change env.
-func Unset(env []string, name string) []string {
-	return slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-}
