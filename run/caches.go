@@ -93,7 +93,7 @@ func (c *caches) setUpPnpm(d *draft, dir string) {
 	d.root.LinkUnlessShown(store, dir, "pnpm's store")
 	// npm warns of this setting in its own variables and files.
 	rc := append([]byte("store-dir="+store+"\n"), c.mirrors.Pnpm...)
-	d.seed(rootfs.Entry{Kind: rootfs.File, Path: ".config/pnpm/rc", Data: rc, Why: "pnpm's store and registries"})
+	c.mirrors.Files = append(c.mirrors.Files, cache.File{Path: cache.PnpmFile, Data: rc, Tool: "pnpm, and its store"})
 	d.setenvUnlessGiven("pnpm_config_store_dir=" + store)
 }
 

@@ -88,34 +88,26 @@ func useMirrors(d *draft, m cache.Mirrors) {
 	for _, f := range m.CAFiles {
 		passCAFile(d, f.Variable, f.Path)
 	}
-	for _, f := range m.Files {
-		if cache.IsShared(f.Path) {
-			continue
-		}
+}
+
+// registryFiles gives the tools their settings. It comes after home, so that a kept
+// HOME loses nothing to them.
+type registryFiles struct {
+	idle
+	mirrors *mirrors
+}
+
+func (r *registryFiles) plan(d *draft) error {
+	for _, f := range r.mirrors.Files {
 		if f.Path == cache.NpmFile && d.root.GrantedInHome(f.Path) { // the global file's settings must still hold
 			f.Path = rootfs.Private + "/npmrc"
 			d.setenvUnlessGiven("npm_config_globalconfig=" + f.Path)
 		}
 		entry := rootfs.Entry{Kind: rootfs.File, Path: f.Path, Data: f.Data, Why: "your choice of registry for " + f.Tool}
 		if !filepath.IsAbs(f.Path) {
-			d.seed(entry)
+			d.seedMerged(entry, cache.Merge)
 		} else if !d.root.GrantsPartOf(f.Path) {
 			d.root.Add(entry)
-		}
-	}
-}
-
-// sharedSettings seeds the files that their tools also write. It comes after home, so
-// that a kept HOME loses nothing to them.
-type sharedSettings struct {
-	idle
-	mirrors *mirrors
-}
-
-func (s *sharedSettings) plan(d *draft) error {
-	for _, f := range s.mirrors.Files {
-		if cache.IsShared(f.Path) {
-			d.seed(rootfs.Entry{Kind: rootfs.File, Path: f.Path, Data: f.Data, Why: "your choice of registry for " + f.Tool})
 		}
 	}
 	return nil

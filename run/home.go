@@ -84,8 +84,17 @@ func (h *home) keepSpareHome(d *draft, dir string) {
 // seed puts e at its Path, which is relative to HOME, unless a grant is there. In a kept
 // HOME, a file of settings keeps the choices that earlier jails made in it.
 func (d *draft) seed(e rootfs.Entry) {
-	if d.kept != nil && e.Kind == rootfs.File && !d.root.GrantedInHome(e.Path) {
-		e.Data = d.kept.merge(e.Path, e.Data, d.warn)
+	if _, isSettings := settingsFormat(e.Path); isSettings && e.Kind == rootfs.File {
+		d.seedMerged(e, mergeSettings)
+	} else {
+		d.root.Seed(e)
+	}
+}
+
+// seedMerged is seed for a file that combine knows how to merge.
+func (d *draft) seedMerged(e rootfs.Entry, combine mergeFunc) {
+	if d.kept != nil && !d.root.GrantedInHome(e.Path) {
+		e.Data = d.kept.merge(e.Path, e.Data, combine, d.warn)
 	}
 	d.root.Seed(e)
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,17 +10,26 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
-	"github.com/BrainSurfing-tech/swarph-jail/run/cache"
 )
 
-// merge returns what the file at name is to hold: seed and, if it is a CLI's settings,
-// the choices that earlier jails made there.
-func (k *keptHome) merge(name string, seed []byte, warn func(error)) []byte {
+// A mergeFunc returns what the file at name is to hold, given what the last launch brought,
+// what it holds now, and what this launch brings.
+type mergeFunc func(name string, lastSeed, kept, seed []byte) ([]byte, error)
+
+func settingsFormat(name string) (creds.Format, bool) {
+	format, ok := map[string]creds.Format{".json": creds.JSON, ".toml": creds.TOML}[path.Ext(name)]
+	return format, ok
+}
+
+// mergeSettings is the mergeFunc for a CLI's settings.
+func mergeSettings(name string, lastSeed, kept, seed []byte) ([]byte, error) {
+	format, _ := settingsFormat(name)
+	return creds.MergeSettings(format, lastSeed, kept, seed)
+}
+
+// merge returns what the file at name is to hold: seed, and the choices that earlier jails made there.
+func (k *keptHome) merge(name string, seed []byte, combine mergeFunc, warn func(error)) []byte {
 	const limit = 64 << 20
-	format, isSettings := map[string]creds.Format{".json": creds.JSON, ".toml": creds.TOML}[path.Ext(name)]
-	if !isSettings && !cache.IsShared(name) {
-		return seed
-	}
 	k.seeds[name] = seed
 	if at, info := k.obstacle(name); at != name || info == nil || !info.Mode().IsRegular() {
 		return seed
@@ -31,28 +39,25 @@ func (k *keptHome) merge(name string, seed []byte, warn func(error)) []byte {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		kept, err = hostile.ReadResolved(path.Join(k.dir, name), limit)
 	}
-	if err == nil && cache.IsShared(name) {
-		merged, err = chooseWhole(lastSeed, kept, seed)
-	} else if err == nil {
-		merged, err = creds.MergeSettings(format, lastSeed, kept, seed)
+	if err == nil {
+		merged, err = combine(name, lastSeed, kept, seed)
 	}
 	if err != nil {
-		broken := name + ".broken"
+		broken := k.unusedName(name + ".broken")
 		warn(fmt.Errorf("the kept ~/%s starts afresh, and the old one is ~/%s: %w", name, broken, errors.Join(err, k.root.Rename(name, broken))))
 		return seed
 	}
 	return merged
 }
 
-// chooseWhole stands in for a merge where a file cannot be taken apart.
-func chooseWhole(lastSeed, kept, seed []byte) ([]byte, error) {
-	switch {
-	case bytes.Equal(seed, lastSeed):
-		return kept, nil
-	case bytes.Equal(kept, lastSeed) || bytes.Equal(kept, seed):
-		return seed, nil
+// unusedName returns name, with a number if an earlier file has it.
+func (k *keptHome) unusedName(name string) string {
+	for n, next := 2, name; ; n++ {
+		if _, err := k.root.Lstat(next); err != nil {
+			return next
+		}
+		next = fmt.Sprint(name, ".", n)
 	}
-	return nil, errors.New("your own names other registries")
 }
 
 func (k *keptHome) seedPath(name string) string { return k.beside("seeds", store.Digest(name)) }

@@ -73,7 +73,7 @@ func newParts() []part {
 		&registriesPart{brokers: broker, mirrors: mirrors},
 		masks, // before home, which writes the ignore file
 		&forkPart{masks: masks},
-		&home{}, &sharedSettings{mirrors: mirrors}, &conversations{},
+		&home{}, &registryFiles{mirrors: mirrors}, &conversations{},
 		&login{broker: broker},
 		broker, // after every part that adds a route
 		&limits{}, &detached{},

@@ -1,6 +1,7 @@
 package toolchains
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -61,4 +62,47 @@ func TestAKeptHomeLosesNoSettingsToARegistry(t *testing.T) {
 	jailed(op, "cat ~/.condarc", keep...).Want(0, "first", "always_yes")
 	op.Write("~/.condarc", "channels: [second]\n")
 	jailed(op, "cat ~/.condarc ~/.condarc.broken", keep...).Want(0, "second", "always_yes", "the old one is")
+}
+
+func TestAKeptHomeKeepsItsOwnNpmAndMavenSettings(t *testing.T) {
+	op, keep := rig.User(t), []string{"--keep", "--name", "kept"}
+	op.Need("npm")
+	choose := func(name string) {
+		op.Write("~/.npmrc", "registry=https://"+name+".example.com/\n")
+		op.Write("~/.m2/settings.xml", "<settings><mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf><url>https://"+name+".example.com/</url></mirror></mirrors></settings>")
+	}
+	const edit, show = "sed -i 's|</settings>|<!-- %s -->&|' ~/.m2/settings.xml", "npm config get save-prefix registry; cat ~/.m2/settings.xml"
+	choose("first")
+	jailed(op, "npm config set save-prefix=mine; "+fmt.Sprintf(edit, "early"), keep...).Exactly("")
+	jailed(op, show, keep...).Want(0, "save-prefix=mine", "registry=https://first", "<url>https://first", "early").Without("warning")
+	choose("second")
+	jailed(op, show+"; "+fmt.Sprintf(edit, "late"), keep...).Want(0, "save-prefix=mine", "registry=https://second", "<url>https://second", "the old one is").Without("first")
+	choose("third")
+	jailed(op, "cat ~/.m2/settings.xml.broken*", keep...).Want(0, "early", "late")
+}
+
+func TestNuGetsSystemWideSourcesHold(t *testing.T) {
+	op := rig.User(t)
+	op.AddPath(installed(op, "toolchains/lib/dotnet"))
+	op.Setenv("NUGET_COMMON_APPLICATION_DATA=" + op.Path("~/system"))
+	source := func(name string) string {
+		return `<configuration><packageSources><add key="` + name + `" value="https://` + name + `.example.com/v3/index.json"/></packageSources>` +
+			`<apikeys><add key="k" value="` + secret + `"/></apikeys></configuration>`
+	}
+	op.Write("~/system/NuGet/Config/corp.config", source("corp"))
+	op.Write("~/.nuget/NuGet/config/team.config", source("team"))
+	op.Write("~/.nuget/NuGet/NuGet.Config", "<configuration></configuration>")
+	const list = "DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 dotnet nuget list source"
+	op.Sh(list).Want(0, "corp.example.com", "team.example.com").Without("nuget.org")
+	jailed(op, list+"; grep -r . /etc/opt/NuGet ~/.nuget").Want(0, "corp [Enabled]", "team [Enabled]").Without("nuget.org", secret)
+}
+
+func TestMambaHasTheSameChannelsInAJail(t *testing.T) {
+	op := rig.User(t)
+	op.Need("micromamba")
+	op.Setenv("MAMBA_ROOT_PREFIX="+op.Path("~/forge"), "CONDA_CHANNELS=https://variable.example.com/main")
+	op.Write("~/forge/.condarc", "channels: [https://installation.example.com/main]\nchannel_alias: https://alias.example.com\n")
+	op.Write("~/.condarc", "channels: [user]\n")
+	const list = "micromamba config list channels channel_alias"
+	jailed(op, list).Exactly(op.Sh(list).Want(0, "variable", "installation", "alias.example", "user").Stdout)
 }

@@ -51,8 +51,12 @@ type File struct {
 	Tool string
 }
 
-// NpmFile is the Path of npm's File.
-const NpmFile = ".npmrc"
+// The Paths of the Files that have one setting to a line.
+const (
+	NpmFile   = ".npmrc"
+	PnpmFile  = ".config/pnpm/rc"
+	yarn1File = ".yarnrc"
+)
 
 // A Source is one mirror's address.
 type Source struct {
@@ -75,7 +79,7 @@ type Unusable struct {
 
 // FoundIfGranted reports whether the jail's tool finds by itself the file at name in HOME.
 func FoundIfGranted(name string) bool {
-	return strings.HasPrefix(name, ".gradle/") || IsShared(name) ||
+	return strings.HasPrefix(name, ".gradle/") || slices.ContainsFunc(sourcesFiles(), func(s sourcesFile) bool { return s.path == name }) ||
 		slices.Contains([]string{NpmFile, ".m2/settings.xml", ".config/uv/uv.toml", ".config/composer/config.json"}, name)
 }
 
@@ -180,6 +184,14 @@ func (op Operator) path(variable, fallback string) string {
 		return v
 	}
 	return fallback
+}
+
+// pathUnder returns name in the directory that variable gives, or "".
+func (op Operator) pathUnder(variable, name string) string {
+	if dir := op.path(variable, ""); dir != "" {
+		return dir + "/" + name
+	}
+	return ""
 }
 
 func (op Operator) configDir() string { return op.path("XDG_CONFIG_HOME", op.Home+"/.config") }

@@ -13,70 +13,118 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A sourcesFile is the one file in which a tool keeps its registries, beside its logins.
+// A sourcesFile is the file in which a tool keeps its registries, beside its logins.
 type sourcesFile struct {
 	tool string
 	// programs use it. With none of them on PATH, a bad file refuses no launch.
 	programs string
-	// path is where the jail's tool looks, in HOME. The operator's has the first of
-	// instead and path that exists. If that names no registry, one of further may.
-	path             string
-	instead, further []string
+	// path is where the jail's tool looks, in HOME.
+	path string
 	// pick returns a file with only the registries in text, each passed through clean.
 	pick func(text string, clean func(address string) string) ([]byte, error)
+	// read finds the operator's files.
+	read func(*Mirrors, Operator, sourcesFile)
 }
 
-// IsShared reports whether the File at path is one that its tool also writes, so that a
-// kept HOME's may hold a jail's own settings.
-func IsShared(path string) bool {
-	return slices.Contains([]string{".gemrc", ".bundle/config", ".condarc", ".nuget/NuGet/NuGet.Config", ".composer/config.json"}, path)
+func sourcesFiles() []sourcesFile {
+	return []sourcesFile{
+		{"RubyGems", "gem", ".gemrc", pickGemSources, (*Mirrors).readGem},
+		{"Bundler", "bundle ruby", ".bundle/config", pickBundlerMirrors, (*Mirrors).readBundler},
+		{"conda", "conda mamba micromamba", ".condarc", pickCondaChannels, (*Mirrors).readConda},
+		{"NuGet", "dotnet nuget", ".nuget/NuGet/NuGet.Config", pickNuGetSources, (*Mirrors).readNuGet},
+		// With no XDG variable, as in a jail, Composer takes ~/.composer if that exists.
+		{"Composer", "composer", ".composer/config.json", pickComposerRepositories, (*Mirrors).readComposer},
+	}
 }
 
 func (m *Mirrors) readOthers(op Operator) {
-	in := func(variable, name string) string {
-		if dir := op.path(variable, ""); dir != "" {
-			return dir + name
+	for _, s := range sourcesFiles() {
+		s.read(m, op, s)
+	}
+	for _, entry := range op.Environ {
+		switch variable, value, _ := strings.Cut(entry, "="); {
+		case isBundlerMirror(variable):
+			m.set(variable, m.addPrivateSource(value, variable))
+		case strings.HasPrefix(variable, "CONDA_"), strings.HasPrefix(variable, "MAMBA_"):
+			m.readCondaVariable(op, variable, value)
 		}
-		return ""
 	}
-	for _, s := range []sourcesFile{
-		{"RubyGems", "gem", ".gemrc", []string{in("GEMRC", "")}, []string{op.configDir() + "/gem/gemrc", "/etc/gemrc"}, pickGemSources},
-		{"Bundler", "bundle ruby", ".bundle/config", []string{in("BUNDLE_USER_CONFIG", ""), in("BUNDLE_USER_HOME", "/config")}, nil, pickBundlerMirrors},
-		{"conda", "conda mamba micromamba", ".condarc", []string{in("CONDARC", "")}, []string{
-			op.Home + "/.mambarc", op.Home + "/.conda/.condarc", op.Home + "/.conda/condarc", op.configDir() + "/conda/.condarc", op.configDir() + "/conda/condarc",
-			"/etc/conda/.condarc", "/etc/conda/condarc",
-		}, pickCondaChannels},
-		{"NuGet", "dotnet nuget", ".nuget/NuGet/NuGet.Config", nil, nil, pickNuGetSources},
-		// With no XDG variable, as in a jail, Composer takes ~/.composer if that exists.
-		{"Composer", "composer", ".composer/config.json", []string{in("COMPOSER_HOME", "/config.json"), op.configDir() + "/composer/config.json"}, nil, pickComposerRepositories},
-	} {
-		m.readSourcesFile(op, s)
-	}
-	const variable = "BUNDLE_MIRROR__ALL"
-	m.set(variable, m.addSource(op.getenv(variable), Unusable{Name: variable, Variable: variable}))
 	m.readGradle(op)
 }
 
-func (m *Mirrors) readSourcesFile(op Operator, s sourcesFile) {
-	var file, text string
-	for _, file = range append(s.instead, op.Home+"/"+s.path) {
-		if file == "" {
-			continue
-		}
-		if text = readText(file); text != "" {
-			break
-		}
-	}
-	found := m.takeSources(op, s, file, text)
-	for _, file := range s.further {
+func (m *Mirrors) readGem(op Operator, s sourcesFile) {
+	found := m.takeFirst(op, s, op.path("GEMRC", ""))
+	for _, file := range []string{op.configDir() + "/gem/gemrc", "/etc/gemrc"} {
 		found = found || m.takeSources(op, s, file, readText(file))
 	}
 }
 
-// takeSources reports whether file, which holds text, names a registry.
+func (m *Mirrors) readBundler(op Operator, s sourcesFile) {
+	m.takeFirst(op, s, op.path("BUNDLE_USER_CONFIG", ""), op.pathUnder("BUNDLE_USER_HOME", "config"))
+}
+
+func (m *Mirrors) readComposer(op Operator, s sourcesFile) {
+	m.takeFirst(op, s, op.pathUnder("COMPOSER_HOME", "config.json"), op.configDir()+"/composer/config.json")
+}
+
+// readNuGet gives the jail a copy of each file, for NuGet to merge.
+func (m *Mirrors) readNuGet(op Operator, s sourcesFile) {
+	m.takeFirst(op, s)
+	if !s.isInstalled(op) {
+		return
+	}
+	take := func(file, path string) {
+		s.path = path
+		m.takeSources(op, s, file, readText(file))
+	}
+	const system, user = "/etc/opt/NuGet", ".nuget/NuGet/config"
+	dir := cmp.Or(op.pathUnder("NUGET_COMMON_APPLICATION_DATA", "NuGet"), system)
+	take(dir+"/NuGetDefaults.Config", system+"/NuGetDefaults.Config")
+	for _, file := range filesIn(dir+"/Config", ".config", ".Config") {
+		take(file, system+"/Config/"+filepath.Base(file))
+	}
+	for _, file := range filesIn(op.Home+"/"+user, ".config", ".Config") {
+		take(file, user+"/"+filepath.Base(file))
+	}
+}
+
+// filesIn returns, in order, the files in dir that have one of the extensions.
+func filesIn(dir string, extensions ...string) (files []string) {
+	entries, _ := os.ReadDir(dir) // there is seldom such a directory
+	for _, e := range entries {
+		if slices.Contains(extensions, filepath.Ext(e.Name())) {
+			files = append(files, dir+"/"+e.Name())
+		}
+	}
+	return files
+}
+
+func (s sourcesFile) isInstalled(op Operator) bool {
+	return slices.ContainsFunc(strings.Fields(s.programs), func(name string) bool { return op.Find(name) != "" })
+}
+
+// takeFirst is takeSources for the first file that exists, of instead and the usual one.
+func (m *Mirrors) takeFirst(op Operator, s sourcesFile, instead ...string) bool {
+	for _, file := range append(instead, op.Home+"/"+s.path) {
+		if text := readText(file); text != "" {
+			return m.takeSources(op, s, file, text)
+		}
+	}
+	return false
+}
+
+// takeSources gives the jail the registries in file, which holds text, and reports whether it names any.
 func (m *Mirrors) takeSources(op Operator, s sourcesFile, file, text string) bool {
+	refused := len(m.Unusable)
+	data := m.pickSources(op, s, file, text)
+	m.addFile(s.tool, s.path, data)
+	return len(data) > 0 || len(m.Unusable) > refused
+}
+
+// pickSources returns file's text as the jail may have it, or nil.
+func (m *Mirrors) pickSources(op Operator, s sourcesFile, file, text string) []byte {
 	if text == "" {
-		return false
+		return nil
 	}
 	from := Unusable{Name: s.tool + "'s registry", File: file}
 	var found Mirrors
@@ -86,13 +134,20 @@ func (m *Mirrors) takeSources(op Operator, s sourcesFile, file, text string) boo
 	})
 	if err == nil && len(found.Unusable) == 0 {
 		m.Sources = append(m.Sources, slices.DeleteFunc(found.Sources, isPublic)...)
-		m.addFile(s.tool, s.path, data)
-		return len(data) > 0
+		return data
 	}
-	if slices.ContainsFunc(strings.Fields(s.programs), func(name string) bool { return op.Find(name) != "" }) {
+	if s.isInstalled(op) {
 		m.Unusable = append(m.Unusable, from)
 	}
-	return true
+	return nil
+}
+
+// addPrivateSource is addSource for an address in a variable, which may be a public one.
+func (m *Mirrors) addPrivateSource(address, variable string) string {
+	n := len(m.Sources)
+	clean := m.addSource(address, Unusable{Name: variable, Variable: variable})
+	m.Sources = append(m.Sources[:n], slices.DeleteFunc(m.Sources[n:], isPublic)...)
+	return clean
 }
 
 // withoutPathToken removes the segment of address that follows marker.
@@ -158,17 +213,12 @@ func pickGemSources(text string, clean func(string) string) ([]byte, error) {
 }
 
 func pickBundlerMirrors(text string, clean func(string) string) ([]byte, error) {
-	// The name holds the address that is mirrored, which may have a login.
-	return pickYAML(text, clean, func(name string) bool {
-		return strings.HasPrefix(name, "BUNDLE_MIRROR__") && !strings.Contains(name, "@")
-	})
+	return pickYAML(text, clean, isBundlerMirror)
 }
 
-func pickCondaChannels(text string, clean func(string) string) ([]byte, error) {
-	names := strings.Fields(`channels default_channels channel_alias custom_channels custom_multichannels mirrored_channels
-		channel_priority allowlist_channels denylist_channels`)
-	withoutToken := func(address string) string { return clean(withoutPathToken(address, "/t/")) }
-	return pickYAML(text, withoutToken, func(name string) bool { return slices.Contains(names, name) })
+// isBundlerMirror leaves out a name with a login in the address that is mirrored.
+func isBundlerMirror(name string) bool {
+	return strings.HasPrefix(name, "BUNDLE_MIRROR__") && !strings.Contains(name, "@")
 }
 
 // nugetConfig is all that a jail's copy of NuGet's settings holds.
@@ -195,8 +245,8 @@ type nugetSection struct {
 }
 
 func pickNuGetSources(text string, clean func(string) string) ([]byte, error) {
-	if !strings.Contains(text, "<packageSources") {
-		return nil, nil
+	if !strings.Contains(strings.ToLower(text), "packagesource") {
+		return []byte("<configuration/>\n"), nil // with no file at all, NuGet writes one that names nuget.org
 	}
 	var config nugetConfig
 	decoder := xml.NewDecoder(strings.NewReader(text))

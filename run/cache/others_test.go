@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -42,10 +43,41 @@ func TestRegistriesAreFoundInAToolsOtherFiles(t *testing.T) {
 		".config/conda/condarc": "channels: [https://far.example/main]\n",
 		".config/gem/gemrc":     ":sources: [https://gems.example]\n",
 	}).Mirrors()
-	if got := m.file("conda"); !strings.Contains(got, "near.example") || strings.Contains(got, "far.example") {
+	if got := strings.Join(strings.Fields(m.file("conda")), " "); got != "channels: - https://near.example/main - https://far.example/main" {
 		t.Errorf("conda has %s", got)
 	}
 	if got := m.file("RubyGems"); !strings.Contains(got, "gems.example") {
 		t.Errorf("RubyGems has %s", got)
+	}
+}
+
+func TestACondaInstallationsSettingsJoinTheUsers(t *testing.T) {
+	op := operator(t, nil, map[string]string{
+		"forge/.condarc":           "channels: [corp, shared]\nchannel_alias: https://ana:SECRET@corp.example #!final\n",
+		"forge/condarc.d/more.yml": "custom_channels: {a: https://a.example}\n",
+		".condarc":                 "channels: [shared, mine]\nchannel_alias: https://other.example\ncustom_channels: {b: https://b.example}\n",
+	})
+	op.Find = func(name string) string { return map[string]string{"conda": op.Home + "/forge/condabin/conda"}[name] }
+	const want = "channel_alias: https://corp.example channels: - shared - mine - corp custom_channels: a: https://a.example b: https://b.example"
+	if got := strings.Join(strings.Fields(op.Mirrors().file("conda")), " "); got != want {
+		t.Errorf("conda has %s, want %s", got, want)
+	}
+}
+
+func TestVariablesOfCondaAndBundlerAreCarriedOrRefused(t *testing.T) {
+	m := operator(t, map[string]string{
+		"CONDA_CHANNELS": "https://a.example/t/SECRET/main, conda-forge,https://conda.anaconda.org/bio", "CONDA_TOKEN": "SECRET",
+		"CONDA_DEFAULT_CHANNELS":                "https://b.example/${CONDA_TOKEN}",
+		"BUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/": "https://ana:SECRET@gems.example", "BUNDLE_GEMS__EXAMPLE": "ana:SECRET",
+	}, nil).Mirrors()
+	for _, want := range []string{
+		"CONDA_CHANNELS=https://a.example/main,conda-forge,https://conda.anaconda.org/bio", "BUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/=https://gems.example",
+	} {
+		if !slices.Contains(m.Environ, want) || strings.Contains(strings.Join(m.Environ, " "), "SECRET") {
+			t.Errorf("want %s and no secret in %q", want, m.Environ)
+		}
+	}
+	if len(m.Sources) != 2 || len(m.Unusable) != 1 || m.Unusable[0].Variable != "CONDA_DEFAULT_CHANNELS" {
+		t.Errorf("the mirrors are %v, and unusable is %v", m.Sources, m.Unusable)
 	}
 }

@@ -12,6 +12,9 @@ import (
 const maxSettings = 1 << 20
 
 func readText(path string) string {
+	if path == "" {
+		return ""
+	}
 	data, _ := hostile.ReadFile(path, maxSettings)
 	return strings.TrimPrefix(string(data), "\ufeff")
 }
@@ -37,7 +40,7 @@ func (op Operator) variable(name, file string) string {
 	value := op.getenv(name)
 	hints := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }
 	secret := creds.NamesSecret(name) || slices.ContainsFunc([]string{"TOKEN", "SECRET", "KEY", "AUTH", "PASS", "CRED"}, hints)
-	if value == "" && !optional || secret || op.Planted(file) {
+	if value == "" && !optional || secret || file != "" && op.Planted(file) {
 		return unusable
 	}
 	return value

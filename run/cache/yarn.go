@@ -51,8 +51,7 @@ func (m *Mirrors) readYarn(op Operator) {
 
 // readYarn1 reads lines such as: registry "https://a.example".
 func (m *Mirrors) readYarn1(op Operator) {
-	const name = ".yarnrc"
-	file := op.Home + "/" + name
+	file := op.Home + "/" + yarn1File
 	var kept []byte
 	for line := range strings.Lines(readText(file)) {
 		words := strings.Fields(strings.ReplaceAll(line, `"`, " "))
@@ -67,5 +66,5 @@ func (m *Mirrors) readYarn1(op Operator) {
 			kept = fmt.Appendln(kept, words[0], value)
 		}
 	}
-	m.addFile("Yarn", name, kept)
+	m.addFile("Yarn", yarn1File, kept)
 }
