@@ -14,6 +14,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/fleet/task"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 )
@@ -160,7 +161,7 @@ func (a *attempt) withoutRecord(ctx context.Context, failure error) (task.Outcom
 		err = json.Unmarshal([]byte(list), &runs)
 	}
 	// A fork that waits is listed, as dead, also when its run's record has gone.
-	gone := strings.Contains(failure.Error(), liveness.ErrNoRun.Error())
+	gone := hasNoRecord(a.name())
 	switch {
 	case err != nil:
 		return task.Outcome{}, err
@@ -172,6 +173,15 @@ func (a *attempt) withoutRecord(ctx context.Context, failure error) (task.Outcom
 		return a.Offer.Ends(task.NotStarted, a.text(messagesFile)), nil
 	}
 	return a.Offer.Ends(task.Late, "the worker ended before the launch"), nil
+}
+
+// hasNoRecord reports whether it is certain that no run of that name is on record.
+func hasNoRecord(name string) bool {
+	dirs, err := place.Find()
+	if err == nil {
+		_, err = liveness.At(dirs.JailState()).Find(name)
+	}
+	return errors.Is(err, liveness.ErrNoRun)
 }
 
 // shorten halves a report's longest list until the report fits in a result.
