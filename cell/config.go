@@ -27,6 +27,7 @@ func (c *Cell) flags() (run.Config, error) {
 	}
 	layer.Add(func(cfg *run.Config) {
 		cfg.Name, cfg.Keep, cfg.Provider = string(c.Role), true, c.provider
+		cfg.Peer = string(c.recipe.Name)
 		cfg.Dir, cfg.Workspace, cfg.NoWorkspace = c.recipe.Cwd, "", false
 	})
 	cfg, err := run.Configure(&layer, c.warn)

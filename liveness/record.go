@@ -23,6 +23,7 @@ type Record struct {
 	Version   int     `json:"version,omitempty"`
 	ID        string  `json:"id,omitempty"`
 	Name      string  `json:"name,omitempty"`
+	Peer      string  `json:"peer,omitempty"` // under which it makes claims, if not under Name
 	Provider  string  `json:"provider,omitempty"`
 	Workspace string  `json:"workspace,omitempty"`
 	Kept      bool    `json:"kept,omitempty"`     // its HOME outlasts it, under its name

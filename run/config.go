@@ -55,6 +55,7 @@ type Config struct {
 	Base      string
 
 	Name      string
+	Peer      string // its name at the gateway, if that is not Name
 	Claims    []liveness.Claim
 	Gateway   *url.URL
 	Keep      bool

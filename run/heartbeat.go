@@ -59,7 +59,7 @@ func (h *heartbeat) plan(d *draft) error {
 }
 
 func newHeartbeat(d *draft) (_ *gateway.Heartbeat, err error) {
-	h := &gateway.Heartbeat{URL: d.cfg.Gateway, Peer: d.cfg.Name}
+	h := &gateway.Heartbeat{URL: d.cfg.Gateway, Peer: cmp.Or(d.cfg.Peer, d.cfg.Name)}
 	if h.URL == nil {
 		address := strings.TrimSpace(os.Getenv(gateway.URLVariable))
 		if address == "" {
@@ -69,7 +69,7 @@ func newHeartbeat(d *draft) (_ *gateway.Heartbeat, err error) {
 			return nil, err
 		}
 	}
-	if len(d.cfg.Claims) > 0 {
+	if len(d.cfg.Claims) > 0 && d.cfg.Peer == "" {
 		h.Peer = cmp.Or(os.Getenv("SWARPH_SELF"), h.Peer)
 	}
 	if h.Token, err = gatewayToken(d.dirs.Home, h.Peer); err != nil {

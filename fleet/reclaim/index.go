@@ -1,6 +1,7 @@
 package reclaim
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -81,7 +82,7 @@ func (s *runIndex) probe(r *liveness.Record) {
 	if j.State == liveness.Dead {
 		j.ended, j.crashed, j.finishing = r.Ended(), r.Crashed(), r.Finishing
 	}
-	s.add(j, r.Name, r.Claims)
+	s.add(j, cmp.Or(r.Peer, r.Name), r.Claims)
 }
 
 // warnings says which records are missing or unreadable.

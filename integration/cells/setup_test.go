@@ -97,6 +97,27 @@ func TestTheMeshIsGrantedOnlyWithAGateway(t *testing.T) {
 	h.inside("loner", call+"; true").Want(0, "[]").Without("-own", "gateway saw")
 }
 
+func TestACellHoldsTheClaimsOfItsNameNotItsRole(t *testing.T) {
+	h := standInHost(t, rig.User(t))
+	h.Need("sqlite3")
+	events := make(chan string, 100)
+	gateway := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // a part of it fails the test
+		events <- r.Header.Get("Authorization") + string(body)
+	}))
+	defer gateway.Close()
+	h.Write("~/.config/swarph/lab-one.peer_token", "its-own")
+	h.Write("~/.config/swarph/cells/scout.yaml", "name: lab-one\nrole: scout\ncwd: "+h.Workspace+"\nmesh:\n  gateway: "+gateway.URL)
+	h.spawn("scout", "scout")
+	rig.Eventually(t, "a heartbeat", func() bool { return len(events) > 0 })
+	if event := <-events; !strings.Contains(event, "Bearer its-own") || !strings.Contains(event, `"name":"lab-one"`) {
+		t.Errorf("the gateway got %s", event)
+	}
+	h.Sh(`sqlite3 ~/mesh.db "CREATE TABLE claude_tasks (id, task_id, status, claimed_by, claimed_at);
+		INSERT INTO claude_tasks VALUES (1, 't', 'in_progress', 'lab-one', datetime('now'))"
+		swarph-jail reclaim --db ~/mesh.db`).Want(0, "run scout is alive")
+}
+
 func TestTheWatchdogSeesTheCell(t *testing.T) {
 	rig.EachOperator(t, func(t *testing.T, op *rig.Operator) {
 		h := standInHost(t, op)

@@ -43,7 +43,7 @@ const (
 // Metadata is what an event says about its run. Its times are by the run's clock, as the event's own is.
 type Metadata struct {
 	Claims []liveness.Claim `json:"claims,omitempty"`
-	Name   string           `json:"name,omitempty"`
+	Name   string           `json:"name,omitempty"` // under which it makes claims
 	// Machine names one boot of one host, since clones may share everything else.
 	Machine string    `json:"machine"`
 	Began   time.Time `json:"began"`
@@ -156,7 +156,7 @@ func (h *Heartbeat) lookUpPeer(ctx context.Context) error {
 
 func (h *Heartbeat) post(ctx context.Context, eventType string, ended time.Time) error {
 	r := h.Run
-	metadata := Metadata{r.Claims, r.Name, fmt.Sprintf("%s.%.8s", r.Host.Name, r.Host.Boot), r.Began, ended}
+	metadata := Metadata{r.Claims, cmp.Or(r.Peer, r.Name), fmt.Sprintf("%s.%.8s", r.Host.Name, r.Host.Boot), r.Began, ended}
 	const source = "swarph-jail"
 	event, err := json.Marshal(struct {
 		Time     string   `json:"time"`
