@@ -37,6 +37,7 @@ const (
 	NetLog      Kind = "net"     // kept as long as the record
 	Output      Kind = "out"     // likewise, of a detached run
 	Figures     Kind = "figures" // likewise, a cache for ps
+	Beside      Kind = "tar"     // likewise, what was written beside the workspace
 	Socket      Kind = "sock"    // removed when the run ends
 	AllowSocket Kind = "allow"   // likewise
 

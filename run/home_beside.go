@@ -2,49 +2,73 @@ package run
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
+	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox"
 )
 
-// besideWorkspace names what a jail wrote next to a workspace that lies directly in
-// HOME. That parent cannot be read-only as others are, and is gone after the run.
+// besideWorkspace saves what a jail wrote next to a workspace that lies directly in HOME,
+// or in a hidden directory there. That parent cannot be read-only as others are, and is
+// gone after the run.
 type besideWorkspace struct {
 	idle
-	home   string   // in the jail; "" if nothing can vanish
-	dir    *os.File // HOME, which stays readable after the jail has ended
-	before []string
-	warn   func(error)
+	parent  string   // "" if nothing can vanish
+	dir     *os.Root // the jail's own, which stays readable after the jail has ended
+	before  []string
+	archive string
+	warn    func(error)
 }
 
 func (b *besideWorkspace) plan(d *draft) error {
-	b.warn = d.warn
-	if home := d.root.Home(); !d.cfg.Keep && !d.cfg.Untrusted && path.Dir(d.workspace) == home {
-		b.home = home
+	parent := path.Dir(d.workspace)
+	if !d.cfg.Keep && !d.cfg.Untrusted && holdsWork(parent, d.root.Home()) && !place.WithinAny(parent, slices.Collect(maps.Keys(d.grants()))) {
+		b.parent, b.warn = parent, d.warn
+		b.archive = liveness.At(d.dirs.JailState()).Path(d.id, liveness.Beside)
 	}
 	return nil
 }
 
+// holdsWork reports whether dir is a writable part of the jail's HOME that programs do not
+// fill with their own files.
+func holdsWork(dir, home string) bool {
+	name, hidden := strings.CutPrefix(dir, home+"/.")
+	return dir == home || hidden && !slices.Contains([]string{"cache", "config", "local", "local/share", "local/state"}, name)
+}
+
 func (b *besideWorkspace) beforeStart(jail *sandbox.Jail) (err error) {
-	if b.home == "" {
+	if b.parent == "" {
 		return nil
 	}
 	if err := jail.Built(); err != nil {
 		return err
 	}
-	if b.dir, err = os.OpenFile(proc.Path(jail.PID(), "root")+b.home, os.O_RDONLY|unix.O_DIRECTORY, 0); err != nil {
+	if b.dir, err = os.OpenRoot(proc.Path(jail.PID(), "root") + b.parent); err != nil {
 		return fmt.Errorf("cannot open the jail's HOME: %w", err)
 	}
-	b.before, err = b.dir.Readdirnames(0)
-	return err
+	b.before = b.names()
+	return nil
+}
+
+// names leaves out what programs keep for themselves: hidden names, and GOPATH.
+func (b *besideWorkspace) names() []string {
+	const most = 10000
+	dir, err := b.dir.Open(".")
+	if err != nil { // the jail has made it unreadable
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(most) // the error is the end
+	slices.Sort(names)
+	return slices.DeleteFunc(names, func(name string) bool { return name[0] == '.' || name == "go" })
 }
 
 func (b *besideWorkspace) finish(*Result) {
@@ -52,26 +76,15 @@ func (b *besideWorkspace) finish(*Result) {
 		return
 	}
 	defer b.dir.Close()
-	if lost := b.newNames(); len(lost) > 0 {
-		b.warn(hint.With(fmt.Errorf("written beside the workspace, and gone with the jail's HOME: %s", strings.Join(lost, ", ")),
-			"have the command write inside the workspace, or make the directory first and pass it to --rw"))
+	names := slices.DeleteFunc(b.names(), func(name string) bool { return slices.Contains(b.before, name) })
+	if len(names) == 0 {
+		return
 	}
-}
-
-// newNames leaves out what programs keep for themselves: hidden names, and GOPATH.
-func (b *besideWorkspace) newNames() (list []string) {
-	const mostRead, mostNamed = 10000, 10
-	_, _ = b.dir.Seek(0, 0) // a directory in memory always can
-	names, _ := b.dir.Readdirnames(mostRead)
-	slices.Sort(names)
-	for _, name := range names {
-		if name[0] == '.' || name == "go" || slices.Contains(b.before, name) {
-			continue
-		}
-		if len(list) == mostNamed {
-			return append(list, "and more")
-		}
-		list = append(list, "~/"+hostile.Quote(name))
+	written := fmt.Errorf("written beside the workspace, in the jail's own %s: %s", b.parent, firstOf(names))
+	const next = "have the command write inside the workspace, or make the directory first and pass it to --rw"
+	if err := saveArchive(b.archive, b.dir, names); err != nil {
+		b.warn(hint.With(fmt.Errorf("%w; it is lost: %w", written, err), next))
+	} else {
+		b.warn(hint.With(written, "to have it, unchecked: tar -xf "+hostile.Quote(b.archive)+"; next time, "+next))
 	}
-	return list
 }

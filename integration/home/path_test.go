@@ -1,6 +1,7 @@
 package home
 
 import (
+	"regexp"
 	"testing"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
@@ -83,7 +84,14 @@ func TestNothingVanishesBesideTheWorkspaceInSilence(t *testing.T) {
 				op.Sh("cd "+dir+" && swarph-jail run "+flags+" sh -c '! mkdir ../x && ! git worktree add --detach ../x && mkdir -p ~/go/bin'").Want(0, "Read-only file system")
 			}
 		}
-		op.Jail("run", "sh", "-c", "mkdir ../x ~/.cache; echo out >../report.txt").Want(0, "gone with the jail's HOME: ~/report.txt, ~/x\n", "--rw")
+		const write = "mkdir ../x ~/.cache; echo out >../report.txt; echo in >../x/file; ln -s /etc/hostname ../x/link; mkfifo ../x/pipe"
+		for _, dir := range []string{op.Workspace, op.Mkdir("~/.worktrees/app")} {
+			said := op.Sh("cd "+dir+" && swarph-jail run sh -c '"+write+"'").Want(0, "report.txt, and 1 more\n", "--rw").Stderr
+			unpack := regexp.MustCompile(`tar -xf [^;]+`).FindString(said)
+			op.Sh("cd $(mktemp -d -p ~) && " + unpack + " && cat report.txt x/file && readlink x/link && ls -A . x").
+				Exactly("out\nin\n/etc/hostname\n.:\nreport.txt\nx\n\nx:\nfile\nlink\n")
+		}
+		op.Jail("run", "truncate", "-s", "1T", "../huge").Want(0, "huge; it is lost: it is over 256 MiB")
 	})
 }
 
