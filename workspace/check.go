@@ -11,22 +11,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
-	"github.com/BrainSurfing-tech/swarph-jail/workspace/gitdb"
 )
 
 // A checker compares the site with its baseline.
 type checker struct {
 	*baseline
 	reach   Grants
-	ended   int64      // when the jail had ended: what changed later is not its doing
-	started int64      // when this check did
-	fetched []gitdb.ID // by the host, besides what FETCH_HEAD says now
+	ended   int64 // when the jail had ended: what changed later is not its doing
+	started int64 // when this check did
 
 	survey    preflight.Survey
 	scripts   map[string]bool // those that the last round found
 	repos     map[preflight.Repository]*repository
 	approved  digestList
 	refused   digestList
+	hostSteps *digestList   // see isHostsStep
 	waited    time.Duration // see settled
 	attempted map[string]bool
 	w         writer

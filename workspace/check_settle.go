@@ -26,7 +26,6 @@ func (c *checker) settled(path string, judge func() []autorun.Item) []autorun.It
 			time.Sleep(stillFor / 4)
 			c.waited += stillFor / 4
 		}
-		c.fetched = c.hostFetches()
 		c.closeRepositories()
 	}
 }

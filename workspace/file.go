@@ -23,9 +23,11 @@ type identity struct {
 	born  int64
 }
 
-func identify(path string) identity {
+func identify(path string) identity { return identifyAt(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW) }
+
+func identifyAt(dir int, path string, flags int) identity {
 	var st unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME|unix.STATX_CTIME, &st) != nil {
+	if unix.Statx(dir, path, flags, unix.STATX_INO|unix.STATX_BTIME|unix.STATX_CTIME, &st) != nil {
 		return identity{}
 	}
 	born := st.Btime

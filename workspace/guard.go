@@ -10,7 +10,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
-	"github.com/BrainSurfing-tech/swarph-jail/workspace/gitdb"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/nolink"
 )
 
@@ -29,8 +28,7 @@ type Guard struct {
 	locks   []*os.File
 
 	stopWatching func()
-	fetched      []gitdb.ID // by the host, as far as the watch has seen
-	held         []Report   // by the watch
+	held         []Report // by the watch
 	watching     sync.WaitGroup
 }
 
@@ -109,13 +107,12 @@ func (g *Guard) Finish(ran bool) []Report {
 	if !c.unfinished {
 		c.removeCopies()
 		g.pending.remove()
+		g.before.removeHostList()
 	}
 	return append(g.held, c.reports...)
 }
 
 func (g *Guard) newChecker() *checker {
 	top, _ := os.Readlink(proc.FD(g.top)) // there may be no workspace
-	c := newChecker(g.before.movedTo(top))
-	c.fetched = g.fetched
-	return c
+	return newChecker(g.before.movedTo(top))
 }

@@ -66,28 +66,6 @@ func (c *checker) repository(found preflight.Repository) *repository {
 	return r
 }
 
-// hostFetches returns the commits in each FETCH_HEAD that the jail could not write.
-func (c *checker) hostFetches() []gitdb.ID {
-	const limit = 64 << 20
-	paths := slices.Clone(c.fetchLogs)
-	for _, r := range c.scope.Known {
-		others, _ := filepath.Glob(escapeGlob(r.CommonDir) + "/worktrees/*/FETCH_HEAD")
-		paths = append(append(paths, r.CommonDir+"/FETCH_HEAD"), others...)
-	}
-	ids := slices.Clone(c.fetched)
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
-		if !c.reach.writable(path) {
-			data, _ := readRegular(path, limit) // then nothing in it is trusted
-			ids = append(ids, history.ParseFetchHead(data)...)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(ids)))
-}
-
-func escapeGlob(path string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
-}
-
 // base returns the commit that is checked out or, if the run made that, the older
 // one that it built on.
 func (r *repository) base() gitdb.ID {

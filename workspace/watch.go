@@ -35,6 +35,7 @@ func (g *Guard) Watch(putBack func(path string) error, held func([]Report), stop
 	if g.before.grants.anyWritable() {
 		w := &watcher{Guard: g, quit: quit, onHeld: held, stop: stop, gitlinks: map[string]gitlinks{}}
 		g.watching.Go(w.run)
+		g.watching.Go(func() { g.watchHost(quit) })
 	}
 	g.stopWatching = func() {
 		stopRemounting()
@@ -58,7 +59,7 @@ type gitlinks struct {
 }
 
 func (w *watcher) run() {
-	if !w.sleep() {
+	if !sleep(pause, w.quit) {
 		return
 	}
 	notices := dirwatch.New()
@@ -73,18 +74,18 @@ func (w *watcher) run() {
 			case <-notices.C:
 			}
 		}
-		if !w.sleep() {
+		if !sleep(pause, w.quit) {
 			return
 		}
 	}
 }
 
 // sleep reports false if the watch is over.
-func (w *watcher) sleep() bool {
+func sleep(d time.Duration, quit <-chan struct{}) bool {
 	select {
-	case <-w.quit:
+	case <-quit:
 		return false
-	case <-time.After(pause):
+	case <-time.After(d):
 		return true
 	}
 }
@@ -94,7 +95,6 @@ func (w *watcher) sleep() bool {
 func (w *watcher) look() []string {
 	c := w.newChecker()
 	defer c.close()
-	w.fetched = c.hostFetches() // the next fetch overwrites them
 	scope := c.surveyScope()
 	scope.IndexesSince, scope.Partial = preflight.Never, &preflight.Partial{}
 	scope.Known = slices.DeleteFunc(slices.Clone(scope.Known), func(r preflight.Repository) bool {

@@ -39,6 +39,9 @@ func TestTheOperatorsWorkGoesOnBesideJails(t *testing.T) {
 		"rebase":          `upstream 1; write mine x; commit; git pull -q --rebase`,
 		"worktree":        `upstream 1; git worktree add -q ../w team; git -C ../w fetch -q; git worktree add -q --detach inner origin/main`,
 		"hooks":           `payload .git/hooks/pre-push`,
+		"conflict":        `upstream 1; git fetch -q; git switch -q team; ! git merge origin/main >/dev/null`,
+		"rebase conflict": `upstream 1; git fetch -q; git switch -q team; ! git -c merge.conflictStyle=diff3 rebase origin/main >/dev/null 2>&1`,
+		"rebase -x":       `! git rebase -q -x 'sleep 1; false' --exec=true HEAD~ 2>/dev/null; grep -qx 'exec true' .git/rebase-merge/git-rebase-todo`,
 		"remote and name": `git remote add r https://example.invalid/r; git config user.name N`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -53,6 +56,49 @@ func TestTheOperatorsWorkGoesOnBesideJails(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Each fetch overwrites what the last one said.
+func TestEveryFetchOfTheHostsCounts(t *testing.T) {
+	eachOperator(t, teamSetup, func(_ *testing.T, b bench) {
+		older := b.idleJails(1)
+		b.host(teamFunctions + `upstream 1; sleep 0.2; git fetch -q origin main; git fetch -q origin team`).Want(0)
+		later := b.idleJails(1)
+		b.host(`git merge -q origin/main`).Want(0)
+		later()[0].Exactly("paused\n")
+		older()[0].Exactly("paused\n")
+		b.host(`git status --porcelain; find ~ -path '*/jail/host/*'`).Exactly("")
+	})
+}
+
+func TestWhatOnlyLooksLikeTheOperatorsWorkIsHeld(t *testing.T) {
+	const (
+		setup    = teamSetup + `; write .claude/settings.json '{"permissions":{"deny":["Bash"]}}'; commit`
+		conflict = `conflict() { write "$1" "<<<<<<< $2" "$3" ======= "$4" '>>>>>>> team'; }; `
+	)
+	for name, test := range map[string]struct{ script, held string }{
+		"a new side":    {`conflict .husky/pre-commit HEAD true "$PAYLOAD"`, "pre-commit"},
+		"a new line":    {`conflict .husky/pre-commit HEAD true 'true team'; sed -i "1i$PAYLOAD" .husky/pre-commit`, "pre-commit"},
+		"a label":       {`conflict .husky/pre-commit '$(x)' true 'true team'`, "pre-commit"},
+		"a restriction": {`s=$(cat .claude/settings.json); conflict .claude/settings.json HEAD "$s" "$s"`, "settings.json"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachOperator(t, setup, func(_ *testing.T, b bench) { b.jailed(conflict+test.script).Want(123, test.held) })
+		})
+	}
+	t.Run("a step of the host's rebase", func(t *testing.T) {
+		eachOperator(t, ``, func(_ *testing.T, b bench) {
+			_, resume := b.paused(``, `echo "exec $PAYLOAD" >>.git/rebase-merge/git-rebase-todo`)
+			b.host(`! git rebase -q -x 'sleep 1; false' -x true HEAD~`).Want(0)
+			resume().Want(123, "git-rebase-todo")
+			b.host(`grep ^exec .git/rebase-merge/git-rebase-todo`).Exactly("exec true\n")
+		})
+	})
+	t.Run("the jail's own rebase", func(t *testing.T) {
+		eachOperator(t, ``, func(_ *testing.T, b bench) {
+			b.jailed(`! git rebase -q -x 'sleep 1; false' -x "$PAYLOAD" HEAD~`).Want(123, "git-rebase-todo")
+		})
+	})
 }
 
 func TestAJailCanSwitchToABranchWithHooks(t *testing.T) {
