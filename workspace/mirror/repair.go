@@ -17,7 +17,7 @@ import (
 type Repair struct {
 	mirror           *Mirror
 	missing, damaged []file
-	// Lost are packs that the mirror cannot give back.
+	// Lost are the files that the mirror cannot give back.
 	Lost []string
 }
 

@@ -83,7 +83,7 @@ func (m *Mirror) takePack(o *Object) error {
 	}
 	if size <= MaxPack && m.Copied <= MaxCopied {
 		err = m.take(path+".pack", m.copier(pack, size), m.sumsTo(packSum))
-	} else if !m.share(pack, path+".pack", packSum) {
+	} else if !m.share(pack, path+".pack", m.sumsTo(packSum)) {
 		o.State = TooLarge
 		return nil
 	}
@@ -95,13 +95,13 @@ func (m *Mirror) takePack(o *Object) error {
 	})
 }
 
-// share gives the mirror a pack without writing its bytes again, if it can.
-func (m *Mirror) share(pack *os.File, path string, sum []byte) bool {
-	err := m.take(path, func(f *os.File) error { return unix.IoctlFileClone(int(f.Fd()), int(pack.Fd())) }, m.sumsTo(sum))
+// share gives the mirror a file without writing its bytes again, if it can.
+func (m *Mirror) share(source *os.File, path string, verify func(*io.SectionReader) bool) bool {
+	err := m.take(path, func(f *os.File) error { return unix.IoctlFileClone(int(f.Fd()), int(source.Fd())) }, verify)
 	if err == nil || errors.Is(err, errCorrupt) {
 		return err == nil
 	}
-	err = unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(int(pack.Fd())), unix.AT_FDCWD, filepath.Join(m.Dir, path), unix.AT_SYMLINK_FOLLOW)
+	err = unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(int(source.Fd())), unix.AT_FDCWD, filepath.Join(m.Dir, path), unix.AT_SYMLINK_FOLLOW)
 	return err == nil || errors.Is(err, unix.EEXIST) && m.holds(path)
 }
 

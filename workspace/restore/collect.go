@@ -166,7 +166,16 @@ func (c *collector) need(p *Point) (added []string, err error) {
 		for _, r := range snap.repos {
 			markCopies(r.files)
 			dir := c.ObjectDir(r.dir)
-			r.objects.Files(func(path string) { mark(dir + "/" + path) })
+			markMirrored := func(path string) { mark(dir + "/" + path) }
+			r.objects.Files(markMirrored)
+			if r.lfs.id != "" && mark(dir+"/"+r.lfs.id.Hex()) { // no file: it has the list read once for each mirror
+				mark(c.path(filesDir, r.lfs.id.Hex()))
+				objects, err := c.loadLFS(r.lfs)
+				if err != nil {
+					return nil, err
+				}
+				objects.Files(markMirrored)
+			}
 		}
 	}
 	return added, nil

@@ -14,6 +14,7 @@ import (
 const (
 	pointKind    = "swarph-jail restore point "
 	snapshotKind = "swarph-jail snapshot "
+	lfsKind      = "swarph-jail lfs objects "
 	version      = "1\n"
 )
 
@@ -125,7 +126,9 @@ func snapshotFields(c *codec, s *snapshot) {
 		number(c, &r.hashSize)
 		listingFields(c, &r.listing)
 		list(c, &r.locks, fileFields)
-		list(c, (*[]mirror.Directory)(&r.objects), objectFields)
+		list(c, (*[]mirror.Directory)(&r.objects), directoryFields)
+		text(c, &r.lfs.id)
+		number(c, &r.lfs.changed)
 	})
 	list(c, &s.checkouts, checkoutFields)
 }
@@ -151,15 +154,22 @@ func fileFields(c *codec, f *file) {
 	number(c, &f.inode)
 }
 
-func objectFields(c *codec, d *mirror.Directory) {
+func directoryFields(c *codec, d *mirror.Directory) {
 	text(c, &d.Name)
 	number(c, &d.Changed)
-	list(c, &d.Objects, func(c *codec, o *mirror.Object) {
-		text(c, &o.Name)
-		text(c, &o.Copy)
-		number(c, &o.Size)
-		number(c, &o.State)
-	})
+	list(c, &d.Objects, objectFields)
+}
+
+func lfsFields(c *codec, l *mirror.LFS) {
+	c.header(lfsKind)
+	list(c, (*[]mirror.Object)(l), objectFields)
+}
+
+func objectFields(c *codec, o *mirror.Object) {
+	text(c, &o.Name)
+	text(c, &o.Copy)
+	number(c, &o.Size)
+	number(c, &o.State)
 }
 
 func repositoryPaths(c *codec, r *preflight.Repository) {

@@ -59,6 +59,7 @@ type repository struct {
 	listing
 	locks   []file
 	objects mirror.Listing
+	lfs     lfsList
 }
 
 // A checkout is a work tree in the workspace, and what git takes it to be at.

@@ -99,6 +99,11 @@ func (t *taker) takeRepository(dir string) (submodules []string, err error) {
 			t.tooLarge = append(t.tooLarge, m.Source+"/pack/"+pack.Name+".pack")
 		}
 	}
+	if w.hasLFS {
+		if r.lfs, err = t.takeLFS(m, previous.lfs); err != nil {
+			return nil, err
+		}
+	}
 	t.written, t.mirrors[dir] = m.Copied, gitdb.OpenObjects(r.hashSize, m.Dir)
 	t.snap.repos = append(t.snap.repos, *r)
 	return w.submodules, nil
@@ -114,6 +119,7 @@ type gitWalk struct {
 	*saver
 	*repository
 	submodules []string
+	hasLFS     bool
 	seen       int
 }
 
@@ -123,6 +129,7 @@ func (w *gitWalk) walk(prefix string) {
 	var dirs []string
 	want := func(name string) bool {
 		w.seen++
+		w.hasLFS = w.hasLFS || prefix == "" && name == "lfs"
 		return w.seen <= most && savedInGitDir(within, name)
 	}
 	visit := func(name string, st *unix.Stat_t) {
@@ -174,7 +181,7 @@ func splitGitPath(path string) (prefix, rest string) {
 func savedInGitDir(dir, name string) bool {
 	switch dir {
 	case "":
-		// Caches and logs, of which some are large, and the lock that a live run may hold.
+		// What takeLFS saves, caches and logs, and the lock that a live run may hold.
 		return !slices.Contains([]string{"lfs", "annex", "svn", "rr-cache", "lost-found", "FETCH_HEAD", "gc.log", "gc.pid", "config.lock"}, name)
 	case "objects/":
 		return name == "info" || name == "pack"

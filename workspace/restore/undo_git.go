@@ -43,6 +43,7 @@ func (u *undo) planRepository(r *repository) {
 	if len(u.actions) > first {
 		u.actions = slices.Insert(u.actions, objectsAt, g.planLocks()...)
 	}
+	g.planLFS()
 }
 
 func (g *gitUndo) absolute(path string) string { return filepath.Join(g.was.dir, path) }
@@ -158,12 +159,17 @@ func goesWithIndex(path string) bool {
 		[]string{"rebase-merge", "rebase-apply", "sequencer", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "AUTO_MERGE", "SQUASH_MSG"}, first)
 }
 
+const (
+	coarsestTick = 2e9 // of any file system's clock, in nanoseconds
+	lostDetail   = "is gone or damaged, and was too large to copy"
+)
+
 // planObjects returns the action that mends the objects, or nil. Files that went
 // after the run come back only if a ref or the index may need them.
 func (g *gitUndo) planObjects(needed bool) func(*nolink.Writer) error {
-	repair := g.store.mirror(g.was).Compare(g.was.objects, g.target.began-int64(2e9))
+	repair := g.store.mirror(g.was).Compare(g.was.objects, g.target.began-coarsestTick)
 	for _, pack := range repair.Lost {
-		g.note(Leave, g.target.relative(pack), "is gone or damaged, and was too large to copy")
+		g.note(Leave, g.target.relative(pack), lostDetail)
 	}
 	var corrupt []string
 	for _, pack := range g.now.objects.Packs() {
