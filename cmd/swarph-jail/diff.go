@@ -96,10 +96,10 @@ func printSummary(out io.Writer, prefix string, d *restore.Diff) {
 		line("it left the repository broken: %s; put it back with: swarph-jail undo %s", d.Broken, d.Run)
 	}
 	for _, r := range d.Refs {
-		line("ref %s %s -> %s", r.Name, short(r.Old), short(r.New))
+		line("ref %s %s -> %s", r.Name+restore.Where(r.In), short(r.Old), short(r.New))
 	}
 	for _, c := range d.Commits {
-		line("commit %s %s", short(c.ID.Hex()), c.Subject)
+		line("commit %s", describeCommit(c))
 	}
 	for _, held := range d.Held {
 		line("held %s", held.Summary)
@@ -109,6 +109,13 @@ func printSummary(out io.Writer, prefix string, d *restore.Diff) {
 			}
 		}
 	}
+}
+
+func describeCommit(c restore.Commit) string {
+	if c.In == "" {
+		return fmt.Sprintf("%.12s %s", c.ID.Hex(), c.Subject)
+	}
+	return fmt.Sprintf("%.12s in %s: %s", c.ID.Hex(), c.In, c.Subject)
 }
 
 // withoutPatch says why a file has no patch, or returns "".

@@ -65,7 +65,7 @@ func printReport(r *run.Report) error {
 	list("branch", 1, r.Branch)
 	var commits, files, held []string
 	for _, c := range r.Commits {
-		commits = append(commits, fmt.Sprintf("%.12s %s", c.ID.Hex(), c.Subject))
+		commits = append(commits, describeCommit(c))
 	}
 	for _, f := range r.Files {
 		files = append(files, fmt.Sprintf("%s %s (%s)", f.Status, f.Path, cmp.Or(withoutPatch(&f), fileSize(&f))))

@@ -3,6 +3,7 @@ package undo
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
@@ -47,4 +48,21 @@ func TestAForgedIndexHidesNoChange(t *testing.T) {
 	b.Jail("diff").Want(0, "+owt")
 	b.Jail("undo").Want(0)
 	b.Sh("cat file").Exactly("two\n")
+}
+
+func TestDiffListsTheCommitsOfSubmodules(t *testing.T) {
+	b := newBench(rig.User(t), `submodule lib/s; git worktree add -q inner`)
+	b.jailed(`work() { git -C "$1" commit -q --allow-empty -m "$2"; }
+		work lib/s deep; work inner beside; git clone -q . copy; work copy cloned; work . top`).Want(0)
+	b.Jail("diff").Want(0, " in lib/s: deep\n", "# ref refs/heads/main in lib/s ")
+	var got struct {
+		Commits []struct{ In, Subject string }
+	}
+	rig.Check(t, json.Unmarshal([]byte(b.Jail("diff", "--json").Want(0).Stdout), &got))
+	var lines []string
+	for _, c := range got.Commits {
+		lines = append(lines, c.In+":"+c.Subject)
+	}
+	slices.Sort(lines)
+	b.same("[:beside :top copy:cloned lib/s:deep]", fmt.Sprint(lines))
 }

@@ -3,14 +3,12 @@ package restore
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitindex"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/gitdb"
-	"github.com/BrainSurfing-tech/swarph-jail/workspace/history"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/patch"
 )
 
@@ -62,6 +60,7 @@ type RefChange struct {
 	Name string `json:"name"`
 	Old  string `json:"old,omitempty"`
 	New  string `json:"new,omitempty"`
+	In   string `json:"in,omitempty"` // as in Commit
 }
 
 // A Commit is one that no ref led to before the run.
@@ -69,6 +68,8 @@ type Commit struct {
 	ID      gitdb.ID `json:"id"`
 	Ref     string   `json:"ref"`
 	Subject string   `json:"subject"`
+	// In is the path of a submodule, or of another work tree inside the workspace.
+	In string `json:"in,omitempty"`
 }
 
 // A FileChange is the change to one file.
@@ -114,7 +115,7 @@ func (p *Point) Diff() (*Diff, error) {
 	d.contents, d.hashSize = p.store.contents(start, end), start.repo(p.Scan.Repo.CommonDir).hashSize
 	d.sides, d.close = d.savedSides, d.contents.close
 	d.addFiles(start, end)
-	d.addHistory(start.checkout(p.Scan.Repo), end.checkout(p.Scan.Repo))
+	d.addHistory(p, start, end)
 	return d, nil
 }
 
@@ -143,41 +144,6 @@ func (d *Diff) addFiles(start, end *snapshot) {
 		if !end.blindTo(dir) && find(end.work.dirs, dir) == nil && find(end.work.files, dir) == nil {
 			d.Files = append(d.Files, FileChange{Path: dir + "/", Status: "deleted", Ignored: true, Unsaved: true})
 		}
-	}
-}
-
-func (d *Diff) addHistory(before, after *checkout) {
-	full := func(r gitdb.Ref) string {
-		if r.Target != "" {
-			return r.Target
-		}
-		return r.ID.Hex()
-	}
-	d.Branch = strings.TrimPrefix(after.refs["HEAD"].Target, "refs/heads/")
-	var old []gitdb.ID
-	tips := map[string]gitdb.ID{}
-	for _, name := range refNames(before, after) {
-		was, is := before.refs[name], after.refs[name]
-		if !sameRef(was, is) {
-			d.Refs = append(d.Refs, RefChange{name, full(was), full(is)})
-		}
-		if was.ID != "" {
-			old = append(old, was.ID)
-		}
-		if is.ID != "" && is.ID != was.ID && name != stashRef {
-			tips[name] = is.ID
-		}
-	}
-	objects := d.contents.objects[d.hashSize]
-	if len(tips) == 0 || objects == nil {
-		return
-	}
-	commits, err := history.NewCommits(objects, old, tips)
-	if err != nil {
-		d.Incomplete = append(d.Incomplete, "the commits: "+err.Error())
-	}
-	for _, c := range commits {
-		d.Commits = append(d.Commits, Commit{c.ID, c.Ref, c.Subject})
 	}
 }
 
