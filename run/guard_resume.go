@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/poll"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace"
 )
@@ -36,21 +37,27 @@ func Resume(warn func(error)) {
 }
 
 // endTime gives a jail the moment that it takes to follow its supervisor.
-func (runs Records) endTime(id string) (time.Time, bool) {
+func (runs Records) endTime(id string) (at time.Time, ended bool) {
 	const patience = 5 * time.Second
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		rec, err := runs.Find(id)
-		if err != nil {
-			return time.Now(), true
-		}
-		switch state := rec.Probe().State; {
-		case rec.End != nil:
-			return rec.End.At, true
-		case state == liveness.Dead:
-			return latestEnd(rec), true
-		case state == liveness.Unknown:
-			return time.Now(), true
-		}
+	poll.Until(patience, func() bool {
+		at, ended = runs.hasEnded(id)
+		return ended
+	})
+	return at, ended
+}
+
+func (runs Records) hasEnded(id string) (by time.Time, ended bool) {
+	rec, err := runs.Find(id)
+	if err != nil {
+		return time.Now(), true
+	}
+	switch state := rec.Probe().State; {
+	case rec.End != nil:
+		return rec.End.At, true
+	case state == liveness.Dead:
+		return latestEnd(rec), true
+	case state == liveness.Unknown:
+		return time.Now(), true
 	}
 	return time.Time{}, false
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/poll"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/proc"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/nolink"
 )
@@ -23,22 +24,29 @@ const lockText = "# Held by swarph-jail while a jail runs, because this configur
 // holdLock returns nil if no lock is needed: the file system is read-only, or the
 // directory is gone.
 func holdLock(path string) (*os.File, error) {
-	const patience = 2 * time.Second // git holds its own for milliseconds
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		err := createFile(path, lockText)
-		if errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
-		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return nil, hint.With(fmt.Errorf("cannot keep the token in the repository's configuration hidden: %w", err),
-				"take the token out of that file, or pass --no-guard to show it")
-		}
-		if f := joinLock(path); f != nil {
-			return f, nil
-		}
+	f, err := takeLock(path, 2*time.Second) // git holds its own for milliseconds
+	switch {
+	case err == nil || errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrNotExist):
+		return f, nil
+	case errors.Is(err, fs.ErrExist):
+		return nil, hint.With(fmt.Errorf("%s is in the way of hiding the token in that configuration", path),
+			"if no git is running, remove it: rm "+hostile.Quote(path))
 	}
-	return nil, hint.With(fmt.Errorf("%s is in the way of hiding the token in that configuration", path),
-		"if no git is running, remove it: rm "+hostile.Quote(path))
+	return nil, hint.With(fmt.Errorf("cannot keep the token in the repository's configuration hidden: %w", err),
+		"take the token out of that file, or pass --no-guard to show it")
+}
+
+// takeLock returns fs.ErrExist if another's lock outlasts its patience.
+func takeLock(path string, patience time.Duration) (f *os.File, err error) {
+	if !poll.Until(patience, func() bool {
+		if err = unlessExists(createFile(path, lockText)); err == nil {
+			f = joinLock(path)
+		}
+		return f != nil || err != nil
+	}) {
+		return nil, fs.ErrExist
+	}
+	return f, err
 }
 
 // joinLock returns nil unless the file is ours and still in place.
@@ -68,15 +76,9 @@ func releaseLock(f *os.File) {
 // lockConfig keeps git from writing a configuration file until unlock is called.
 // A lock that is in the way for long is a jail's or one of ours, and is passed over.
 func lockConfig(path string) (unlock func()) {
-	const patience = time.Second
-	lock := path + ".lock"
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		if err := createFile(lock, lockText); err != nil && !errors.Is(err, fs.ErrExist) {
-			break
-		}
-		if f := joinLock(lock); f != nil {
-			return func() { releaseLock(f) }
-		}
+	f, err := takeLock(path+".lock", time.Second)
+	if err != nil {
+		return func() {}
 	}
-	return func() {}
+	return func() { releaseLock(f) }
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/poll"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitindex"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/gitdb"
@@ -24,14 +25,13 @@ func readIndex(r preflight.Repository) (*gitindex.Index, error) {
 func editIndex(r preflight.Repository, change func(*gitindex.Index)) error {
 	const patience = 2 * time.Second
 	path := r.GitDir + "/index"
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		err := createFile(path+".lock", "")
-		if err == nil {
-			defer removeFile(path + ".lock")
-		}
-		if !errors.Is(err, fs.ErrExist) {
-			break
-		}
+	var err error
+	poll.Until(patience, func() bool {
+		err = createFile(path+".lock", "")
+		return !errors.Is(err, fs.ErrExist)
+	})
+	if err == nil {
+		defer removeFile(path + ".lock")
 	}
 	index, err := readIndex(r)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/poll"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitindex"
@@ -150,14 +151,19 @@ func (f *Fork) lockIndexes(p *plan) error {
 	const patience = 2 * time.Second
 	for _, r := range p.Refs {
 		lock := r.Repo.GitDir + "/index.lock"
-		for deadline := time.Now().Add(patience); r.Index != nil && !f.holds(lock); time.Sleep(5 * time.Millisecond) {
-			if err := os.Symlink(f.indexLock(), lock); err == nil {
-				break
-			} else if !errors.Is(err, fs.ErrExist) {
-				return err
-			} else if time.Now().After(deadline) {
-				return fmt.Errorf("%s: %w", lock, gitdb.ErrLocked)
+		if r.Index == nil {
+			continue
+		}
+		var err error
+		if !poll.Until(patience, func() bool {
+			if err = os.Symlink(f.indexLock(), lock); f.holds(lock) {
+				err = nil
 			}
+			return !errors.Is(err, fs.ErrExist)
+		}) {
+			return fmt.Errorf("%s: %w", lock, gitdb.ErrLocked)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
