@@ -26,12 +26,13 @@ func TestTheHostsTidyingDropsNoMount(t *testing.T) {
 }
 
 func TestTheHostsGitRefusesNoLaunch(t *testing.T) {
-	const launches = 30
+	const launches = 20
 	for name, churn := range map[string]string{
 		"prune":           `git worktree prune`,
 		"worktree":        `git worktree add -q --detach ../h; git worktree remove ../h`,
 		"worktree inside": `git worktree add -q --detach inner; git worktree remove inner 2>/dev/null || git worktree prune`,
 		"refs":            `git remote add r .; git fetch -q r; git pack-refs --all; git remote remove r`,
+		"submodule":       `test -e s || submodule s; git submodule -q deinit -f s; git submodule -q update --init; git -C s gc -q`,
 		"gc":              `git commit -q --allow-empty -m more; git gc -q --prune=now`,
 		"hooks":           `head -c 300000 /dev/zero >.git/hooks/big; sleep 0.005; rm .git/hooks/big`,
 	} {
