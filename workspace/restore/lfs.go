@@ -39,11 +39,12 @@ func (s Store) loadLFS(l lfsList) (objects mirror.LFS, err error) {
 
 func (t *taker) takeLFS(m *mirror.Mirror, previous lfsList) (lfsList, error) {
 	l := lfsList{changed: m.LFSChanged()}
-	if l.changed == 0 {
+	switch {
+	case l.changed == 0:
 		return l, nil
-	} else if l.changed == previous.changed {
+	case l.changed == previous.changed:
 		return previous, nil
-	} else if !t.settled(l.changed) {
+	case !t.settled(l.changed):
 		l.changed = 0
 	}
 	was, err := t.store.loadLFS(previous)
