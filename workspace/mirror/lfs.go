@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -50,6 +51,15 @@ func (l LFS) Find(name string) Object {
 	return o
 }
 
+func (l LFS) withPrefix(prefix string) LFS {
+	from := sort.Search(len(l), func(i int) bool { return l[i].Name >= prefix })
+	to := from
+	for to < len(l) && strings.HasPrefix(l[to].Name, prefix) {
+		to++
+	}
+	return l[from:to]
+}
+
 // LFSChanged returns a ctime that moves whenever git-lfs adds an object, or 0. It
 // writes each in one of these directories first, which spares us reading thousands.
 func (m *Mirror) LFSChanged() (changed int64) {
@@ -60,8 +70,8 @@ func (m *Mirror) LFSChanged() (changed int64) {
 }
 
 // ExtendLFS takes in the objects that are not in previous, all of which the mirror
-// must still hold.
-func (m *Mirror) ExtendLFS(previous LFS) (LFS, error) {
+// must still hold. seen is the LFSChanged of that list, or 0.
+func (m *Mirror) ExtendLFS(previous LFS, seen int64) (LFS, error) {
 	type newObject struct {
 		Object
 		modified int64
@@ -70,7 +80,15 @@ func (m *Mirror) ExtendLFS(previous LFS) (LFS, error) {
 		list  LFS
 		fresh []newObject
 	)
-	m.walkLFS(func(name string, st *unix.Stat_t) {
+	known := func(prefix string, changed int64) bool {
+		objects := previous.withPrefix(prefix)
+		if changed > seen || len(objects) == 0 {
+			return false
+		}
+		list = append(list, objects...)
+		return true
+	}
+	m.walkLFS(known, func(name string, st *unix.Stat_t) {
 		o := Object{Name: name, Copy: name + "-" + strconv.FormatUint(st.Ino, 10), Size: st.Size}
 		if was := previous.Find(name); was.Copy == name || was.Copy == o.Copy {
 			list = append(list, was)
@@ -91,21 +109,17 @@ func (m *Mirror) ExtendLFS(previous LFS) (LFS, error) {
 	return list, nil
 }
 
-// walkLFS passes over what cannot be listed, which is lost to git-lfs too.
-func (m *Mirror) walkLFS(visit func(name string, st *unix.Stat_t)) {
+// walkLFS visits the objects in each directory that is not known, by its objects'
+// first digits and its ctime. What cannot be listed is lost to git-lfs too.
+func (m *Mirror) walkLFS(known func(prefix string, changed int64) bool, visit func(name string, st *unix.Stat_t)) {
 	left := 1_000_000 // a jail can leave any number
-	subdirs := func(dir string) (names []string) {
-		_ = nolink.List(dir, func(name string) bool {
-			if isHex(name, 1) {
-				names = append(names, name)
-			}
-			return false
-		}, nil)
-		return names
-	}
 	top := filepath.Join(m.Source, lfsSource, "objects")
-	for _, first := range subdirs(top) {
-		for _, second := range subdirs(top + "/" + first) {
+	isLevel := func(name string) bool { return isHex(name, 1) }
+	_ = nolink.List(top, isLevel, func(first string, _ *unix.Stat_t) {
+		_ = nolink.List(top+"/"+first, isLevel, func(second string, dir *unix.Stat_t) {
+			if known(first+second, dir.Ctim.Nano()) {
+				return
+			}
 			_ = nolink.List(top+"/"+first+"/"+second, func(name string) bool {
 				left--
 				return left >= 0 && isHex(name, sha256.Size) && strings.HasPrefix(name, first+second)
@@ -114,8 +128,8 @@ func (m *Mirror) walkLFS(visit func(name string, st *unix.Stat_t)) {
 					visit(name, st)
 				}
 			})
-		}
-	}
+		})
+	})
 }
 
 // takeLFS leaves o.Copy, which tells one file from another that claims the same

@@ -51,7 +51,7 @@ func (t *taker) takeLFS(m *mirror.Mirror, previous lfsList) (lfsList, error) {
 	if err != nil {
 		return l, err
 	}
-	objects, err := m.ExtendLFS(was)
+	objects, err := m.ExtendLFS(was, min(previous.changed, l.changed))
 	if err != nil || len(objects) == 0 {
 		return l, err
 	}
