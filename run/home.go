@@ -24,10 +24,16 @@ type home struct {
 
 func (h *home) plan(d *draft) error {
 	h.provider, h.warn = d.provider, d.warn
-	seedGit(d)
-	if !d.cfg.Keep {
-		return nil
+	if d.cfg.Keep {
+		if err := h.keep(d); err != nil {
+			return err
+		}
 	}
+	seedGit(d)
+	return nil
+}
+
+func (h *home) keep(d *draft) error {
 	if d.cfg.Name == "" {
 		return hint.With(errors.New("--keep needs a name to keep HOME under"), "add --name NAME")
 	}

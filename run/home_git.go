@@ -1,13 +1,21 @@
 package run
 
 import (
+	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitconfig"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 )
 
 // seedGit gives the jail's git the harmless part of the operator's settings.
 func seedGit(d *draft) {
-	d.seed(rootfs.Entry{Kind: rootfs.File, Path: ".gitconfig", Data: d.git.Config(gitSettings(d)), Why: "your name and habits for git"})
+	settings := gitSettings(d)
+	e := rootfs.Entry{Kind: rootfs.File, Path: ".gitconfig", Data: d.git.Config(settings), Why: "your name and habits for git"}
+	if d.kept != nil {
+		e.Data = creds.MarkGitConfig(e.Data)
+	}
+	d.seedMerged(e, func(_ string, _, kept, seed []byte) ([]byte, error) {
+		return creds.MergeGitConfig(kept, seed, settings)
+	})
 	passCAFile(d, "GIT_SSL_CAINFO", d.git.CAFile)
 }
 

@@ -86,3 +86,28 @@ func TestCodexFindsNoStaleLinkToItsServer(t *testing.T) {
 	op.Jail(kept("sh", "-c", "mkdir -p ~/.codex/app-server-control && ln -s /tmp/gone ~/.codex/app-server-control/app-server-control.sock")...).Exactly("")
 	op.Jail(kept("--provider", "codex", "--creds", "none", "sh", "-c", "ls ~/.codex/app-server-control")...).Exactly("")
 }
+
+func TestGitSettingsInAKeptHomeStayMade(t *testing.T) {
+	op := rig.User(t)
+	op.Write("~/.gitconfig", "[user]\nname = Ana\nemail = ana@example.invalid\n[core]\nhooksPath = /usr/share\n[pull]\nff = only\n[safe]\ndirectory = /a\n")
+	op.Write("~/.config/git/ignore", "secret\n")
+	const set = `put() { git config --global "$@" || exit; }
+		put user.name Scout; put alias.st 'status # "short"'; put credential.helper cache
+		put core.hooksPath /dev/null; put core.excludesFile /dev/null; put gc.autoDetach true`
+	// A killed supervisor saves nothing about its launch.
+	killed := op.Background(kept("sh", "-c", set+"; put --add safe.directory /b; echo up; sleep 600")...)
+	killed.Await("up")
+	rig.Check(t, killed.Kill())
+	killed.Wait()
+
+	op.Write("~/.gitconfig", "[user]\nname = Ana\nemail = new@example.invalid\n[core]\nhooksPath = /usr/lib\n[safe]\ndirectory = /a\n")
+	rig.Eventually(t, "the name", func() bool { return op.Jail(kept("true")...).Status == 0 })
+	const show = `for key in user.name user.email alias.st credential.helper core.hooksPath gc.autoDetach pull.ff safe.directory; do
+		git config --global --get-all $key; done; git init -q ~/new; git -C ~/new check-ignore secret; `
+	for range 2 {
+		op.Jail(kept("sh", "-c", show+set)...).Exactly("Scout\nnew@example.invalid\nstatus # \"short\"\ncache\n/usr/lib\nfalse\n/a\n/b\nsecret\n")
+	}
+
+	op.Jail(kept("sh", "-c", "echo '[torn' >>~/.gitconfig")...).Exactly("")
+	op.Jail(kept("sh", "-c", "git config user.name; grep Scout ~/.gitconfig.broken")...).Want(0, "Ana", "Scout", "starts afresh")
+}
