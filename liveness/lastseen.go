@@ -72,11 +72,20 @@ func (p *lastSeen) stop() {
 	close(p.done)
 }
 
-// readLastSeen returns the zero time if r has no such file.
+// readLastSeen returns the last moment at which r may have lived, or zero if it has no such file.
 func (r *Record) readLastSeen() time.Time {
 	info, err := os.Lstat(r.registry.Path(r.ID, lastSeenFile))
 	if err != nil {
 		return time.Time{}
 	}
-	return info.ModTime().UTC()
+	seen := info.ModTime().UTC()
+	if here, _ := thisHost(); r.Host.Boot == here.Boot {
+		return seen
+	}
+	// After a power cut the run lived on until the next touch was due, and the last touch may
+	// not have reached the disk. Its claims of that time would otherwise have no holder.
+	var system unix.Sysinfo_t
+	_ = unix.Sysinfo(&system) // it fails only for a bad address
+	booted := time.Now().Add(-time.Duration(system.Uptime) * time.Second)
+	return seen.Add(max(0, min(2*touchInterval, booted.Sub(seen))))
 }

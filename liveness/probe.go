@@ -61,7 +61,7 @@ func (r *Record) Probe() Answer {
 }
 
 // Ended returns when a run that Probe found dead ended. If its supervisor was
-// killed, that is the last moment at which it is known to have lived; if its
+// killed, that is the last moment at which it may have lived; if its
 // supervisor has yet to record the end, it is the time of the probe.
 func (r *Record) Ended() time.Time {
 	switch {

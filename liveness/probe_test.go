@@ -63,6 +63,21 @@ func TestTheEndOfAKilledRunIsKnown(t *testing.T) {
 	}
 }
 
+func TestAPowerCutComesBetweenTheLastTouchAndTheBoot(t *testing.T) {
+	var system syscall.Sysinfo_t
+	must(t, syscall.Sysinfo(&system))
+	booted := time.Now().Add(-time.Duration(system.Uptime) * time.Second)
+	for down, want := range map[time.Duration]time.Duration{time.Hour: 2 * touchInterval, 20 * time.Second: 20 * time.Second, -time.Minute: 0} {
+		state, touched := t.TempDir(), booted.Add(-down)
+		start(t, state, "w").kill()
+		r := edit(t, state, "w", func(r *Record) { r.Host.Boot, r.Began = "x", touched.Add(-time.Hour) })
+		must(t, os.Chtimes(At(state).Path(r.ID, lastSeenFile), touched, touched))
+		if expect(t, r, Dead); (r.Ended().Sub(touched) - want).Abs() > 2*time.Second {
+			t.Errorf("touched %v before the boot, it ended %v later, want %v", down, r.Ended().Sub(touched), want)
+		}
+	}
+}
+
 func TestWhatARecordSaysIsChecked(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*Record)

@@ -41,7 +41,7 @@ type Record struct {
 	Jail Process `json:"jail,omitzero"`
 	// End is nil while the run lasts, and for ever if its supervisor is killed.
 	End *End `json:"end,omitempty"`
-	// Seen is the last moment at which a run with no End is known to have lived.
+	// Seen is the last moment at which a run with no End may have lived.
 	Seen time.Time `json:"seen,omitzero"`
 	// LateFindings are what the check of the workspace found after the supervisor had died.
 	LateFindings []string `json:"late_findings,omitempty"`

@@ -63,6 +63,9 @@ func (g Registry) Path(id string, kind Kind) string {
 	return g.runs + "/" + id + "." + string(kind)
 }
 
+// RecordPath returns where the record of the run with that id is.
+func (g Registry) RecordPath(id string) string { return g.Path(id, recordFile) }
+
 // Find returns the run with that id, or the last one to take that name.
 func (g Registry) Find(run string) (*Record, error) {
 	id := run

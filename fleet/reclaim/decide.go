@@ -27,6 +27,7 @@ type probedRun struct {
 	ended    time.Time // after which it can have made no claim; zero if there is no such time yet
 	crashed  bool      // see liveness.Record.Crashed
 	silentOn string    // the machine, if it is unknown because its beats have stopped
+	unprobed string    // the path of its record, if a probe of that gave no answer
 	// finishing says that a dead jail's supervisor has yet to record the end,
 	// and so to tell its launcher.
 	finishing bool

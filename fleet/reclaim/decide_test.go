@@ -34,7 +34,7 @@ func TestVerdicts(t *testing.T) {
 	finishing := dead(90, 31, gone)
 	finishing.finishing = true
 	remote := func(minutes int, ended bool) []*probedRun {
-		return []*probedRun{defaults.presume(heartbeat{at: before(minutes), ended: ended}, noon)}
+		return []*probedRun{defaults.presume(heartbeat{at: before(minutes), sent: before(minutes), ended: ended}, noon)}
 	}
 	for name, c := range map[string]struct {
 		age int // of the claim, in minutes
@@ -59,7 +59,7 @@ func TestVerdicts(t *testing.T) {
 		"silent there for a while":         {90, evidence{claiming: remote(11, false), peer: silent}, Unknown},
 		"silent there for long":            {99999, evidence{claiming: remote(99998, false), peer: silent}, Unknown},
 		"that name, silent there":          {90, evidence{named: remote(91, false), peer: silent}, Unknown},
-		"claimed well into its silence":    {90, evidence{named: remote(120, false), peer: silent}, Reclaim},
+		"claimed well into its silence":    {90, evidence{named: remote(120, false), peer: silent}, Unknown},
 		"ended there lately":               {90, evidence{claiming: remote(29, true), peer: silent}, Keep},
 		"ended there long ago":             {90, evidence{claiming: remote(31, true), peer: heard}, Reclaim},
 		"crashed here, after a try there":  {2, evidence{claiming: append(remote(3, true), dead(2, 1, gone))}, Reclaim},

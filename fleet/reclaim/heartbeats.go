@@ -23,15 +23,23 @@ type heartbeat struct {
 	gateway.Metadata
 	row   int64
 	run   string
-	at    time.Time     // by the gateway's clock, as a claim's time is
-	skew  time.Duration // how far that clock is ahead of the run's
+	at    time.Time // by the gateway's clock, as a claim's time is
+	sent  time.Time // by the run's
 	ended bool
+}
+
+// skew is how far the gateway's clock is ahead of the run's.
+func (h heartbeat) skew() time.Duration { return h.at.Sub(h.sent) }
+
+// follows reports whether h is news after other. A beat that was on its way at the run's
+// end is not, but one from a machine that was wrongly declared gone is.
+func (h heartbeat) follows(other heartbeat) bool {
+	return h.row > other.row && h.sent.After(other.sent)
 }
 
 // heartbeats returns one for each run, and the number of rows that they came from.
 func (db *database) heartbeats() (beats []heartbeat, rows int, err error) {
-	// SQLite takes the other columns from the row that has the maximum. A run's end comes
-	// first, and counts even if a beat that was on its way arrived after it.
+	// SQLite takes the other columns from the row that has the maximum. A run's end comes first.
 	const query = `SELECT max(id), count(*), source_session_id, event_type = '` + gateway.EventEnded + `', created_at, time, metadata
 		FROM peer_health_events WHERE ` + ourEvents + ` GROUP BY 3, 4 ORDER BY 3, 4 DESC`
 	err = db.do(func() error {
@@ -46,36 +54,36 @@ func (db *database) heartbeats() (beats []heartbeat, rows int, err error) {
 			if cmp.Or(received.err, sent.err, json.Unmarshal([]byte(row.ColumnText(6)), &h.Metadata)) != nil {
 				return // no supervisor sent that
 			}
-			h.at, h.skew = received.latest, received.latest.Sub(sent.latest)
-			beats = append(beats, h)
+			h.at, h.sent = received.latest, sent.latest
+			if last := len(beats) - 1; last < 0 || beats[last].run != h.run {
+				beats = append(beats, h)
+			} else if h.follows(beats[last]) {
+				beats[last] = h
+			}
 		})
 	})
-	return slices.CompactFunc(beats, func(a, b heartbeat) bool { return a.run == b.run }), rows, err
+	return beats, rows, err
 }
 
 // presume stands in for the probe of a run whose record is on another machine. Silence
 // leaves it unknown, since an outage or a partition looks the same as a crash.
 func (p Policy) presume(h heartbeat, now time.Time) *probedRun {
-	j := &probedRun{id: h.run, label: cmp.Or(h.Name, h.run) + " on " + h.Machine, began: h.Began.Add(h.skew), ended: h.at}
+	j := &probedRun{id: h.run, label: cmp.Or(h.Name, h.run) + " on " + h.Machine, began: h.Began.Add(h.skew())}
 	silent := now.Sub(h.at) > p.HealthWindow
 	switch {
 	case h.ended:
-		j.State = liveness.Dead
-		if !h.Ended.IsZero() {
-			j.ended = h.Ended.Add(h.skew)
-		}
+		j.State, j.ended = liveness.Dead, cmp.Or(h.Ended, h.sent).Add(h.skew())
 		return j
 	case silent && slices.Contains(p.Gone, h.Machine):
 		j.State, j.crashed = liveness.Dead, true
+		j.ended = h.at.Add(gateway.Interval + gateway.Timeout) // it may have made claims until the next beat was due
 		return j
 	case silent:
 		j.silentOn, j.Why = h.Machine, "it was last heard from "+ago(now, h.at)
 	default:
 		j.State = liveness.Alive
 	}
-	// Claims are made through the gateway, so one made well into the silence is another's.
-	// The beginning is known only as closely as a beat's way took.
-	j.began, j.ended = j.began.Add(-gateway.Interval), h.at.Add(gateway.Interval+p.HealthWindow)
+	j.began = j.began.Add(-gateway.Interval) // it is known only as closely as a beat's way took
 	return j
 }
 

@@ -1,8 +1,8 @@
 package reclaim
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -20,9 +20,12 @@ func newRunSet() *runSet {
 	return &runSet{map[string]*probedRun{}, map[liveness.Claim][]*probedRun{}, map[string]*history{}}
 }
 
-func (s *runSet) add(j *probedRun, name string, claims []liveness.Claim) {
+func (s *runSet) add(j *probedRun, claims []liveness.Claim, names ...string) {
 	s.byID[j.id] = j
-	if name != "" {
+	for _, name := range slices.Compact(names) {
+		if name == "" {
+			continue
+		}
 		if s.byName[name] == nil {
 			s.byName[name] = &history{}
 		}
@@ -64,13 +67,13 @@ func (s *runIndex) update() error {
 		}
 		for _, r := range records {
 			known[r.ID] = true
-			s.probe(r)
+			s.probe(registry, r)
 		}
 	}
 	return nil
 }
 
-func (s *runIndex) probe(r *liveness.Record) {
+func (s *runIndex) probe(registry liveness.Registry, r *liveness.Record) {
 	if r.Unreadable != nil {
 		s.unreadable = append(s.unreadable, "nothing is freed until this record is repaired or removed: "+r.Unreadable.Error())
 		return
@@ -79,10 +82,13 @@ func (s *runIndex) probe(r *liveness.Record) {
 		return
 	}
 	j := &probedRun{id: r.ID, label: r.Label(), Answer: r.Probe(), began: r.Began}
-	if j.State == liveness.Dead {
+	switch j.State {
+	case liveness.Dead:
 		j.ended, j.crashed, j.finishing = r.Ended(), r.Crashed(), r.Finishing
+	case liveness.Unknown:
+		j.unprobed = registry.RecordPath(r.ID)
 	}
-	s.add(j, cmp.Or(r.Peer, r.Name), r.Claims)
+	s.add(j, r.Claims, r.Name, r.Peer)
 }
 
 // warnings says which records are missing or unreadable.

@@ -180,14 +180,70 @@ func TestBeatsArePrunedButNoHolderIsForgotten(t *testing.T) {
 		if report := pass(t, cfg); report.Claims[0].Verdict != Unknown {
 			t.Errorf("the silent holder's claim: %+v", report.Claims[0])
 		}
-		expectRows(t, cfg, rows, "holder|1", "python|2", "recent|1")
+		expectRows(t, cfg, rows, "holder|1", "lost|1", "python|2", "recent|1")
 	}
 }
 
-func TestABeatDoesNotUndoAnEnd(t *testing.T) {
-	cfg := newGateway(t, stale+beats(1, "run", "jail_ended", `'it''s'`, "1 hour")+beats(1, "run", "jail_alive", `'it''s'`, "1 hour"))
-	if report := pass(t, cfg); report.Claims[0].Verdict != Reclaim {
-		t.Errorf("%+v", report.Claims[0])
+func TestOnlyALaterBeatUndoesAnEnd(t *testing.T) {
+	for sent, want := range map[string]Verdict{"3602 seconds": Reclaim, "1 minute": Keep} {
+		cfg := newGateway(t, stale+beats(1, "run", "jail_ended", `'it''s'`, "1 hour")+beats(1, "run", "jail_alive", `'it''s'`, sent))
+		if report := pass(t, cfg); report.Claims[0].Verdict != want {
+			t.Errorf("with a beat of %s ago: %+v", sent, report.Claims[0])
+		}
+	}
+}
+
+// The claimer is back on another machine, so its silence will never free the task.
+func TestAGoneMachineHeldTheClaimThatFollowedItsLastBeat(t *testing.T) {
+	cfg := newGateway(t, stale+beats(1, "run", "jail_alive", `'it''s'`, "3600 seconds")+`;
+		UPDATE claude_tasks SET claimed_at = datetime('now', '-3570 seconds');
+		UPDATE claude_peers SET last_seen = datetime('now');
+		UPDATE peer_health_events SET time = datetime(time, '+5 hours')`)
+	cfg.Gone = []string{"far"}
+	pass(t, cfg)
+	expectRows(t, cfg, `SELECT status FROM claude_tasks`, "pending", "done")
+
+	// The end stays on record, by the gateway's clock.
+	cfg.Gone, cfg.DryRun = nil, true
+	for ago, want := range map[string]Verdict{"3570": Reclaim, "3400": Keep} {
+		execute(t, cfg, `UPDATE claude_tasks SET status = 'in_progress', claimed_by = 'silent', claimed_at = datetime('now', '-`+ago+` seconds') WHERE id = 1`)
+		if report := pass(t, cfg); report.Claims[0].Verdict != want {
+			t.Errorf("claimed %s s ago: %+v", ago, report.Claims[0])
+		}
+	}
+}
+
+func TestARecordThatCannotBeProbedIsSettled(t *testing.T) {
+	const id = "0123456789abcdef"
+	cfg := newGateway(t, stale)
+	path := liveness.At(cfg.State).RecordPath(id)
+	must(t, os.Mkdir(filepath.Dir(path), 0o700))
+	must(t, os.WriteFile(path, []byte(`{"version":1,"name":"silent","host":{"name":"far","boot":"b"},"supervisor":{"pid":1}}`+"\n"), 0o600))
+	if report := pass(t, cfg); report.Claims[0].Verdict != Unknown || !strings.Contains(strings.Join(report.Warnings, ""), "rm "+path) {
+		t.Errorf("with no beat: %+v, %q", report.Claims[0], report.Warnings)
+	}
+
+	execute(t, cfg, beats(1, id, "jail_alive", "''", "2 days"))
+	cfg.Gone = []string{"far"}
+	pass(t, cfg)
+	expectRows(t, cfg, `SELECT status FROM claude_tasks`, "pending", "done")
+
+	// Were its end pruned, the record would hold every later claim of that name.
+	cfg.Gone = nil
+	execute(t, cfg, beats(1100, "other", "jail_alive", "''", "1 minute"))
+	pass(t, cfg)
+	expectRows(t, cfg, `SELECT source_session_id FROM peer_health_events`, id, "other")
+}
+
+func TestARunHoldsTheClaimsOfBothItsNames(t *testing.T) {
+	cfg := newGateway(t, "")
+	run, err := liveness.At(cfg.State).Begin(liveness.Record{ID: liveness.NewID(), Name: "scout-2", Peer: "scout"})
+	must(t, err)
+	defer func() { must(t, run.End(liveness.End{})) }()
+	execute(t, cfg, `INSERT INTO claude_tasks (task_id, status, claimed_by, claimed_at) VALUES
+		('a', 'in_progress', 'scout', datetime('now')), ('b', 'in_progress', 'scout-2', datetime('now'))`)
+	if claims := pass(t, cfg).Claims; len(claims) != 2 || claims[0].Reason != "run scout-2 is alive" || claims[1].Reason != claims[0].Reason {
+		t.Errorf("%+v", claims)
 	}
 }
 

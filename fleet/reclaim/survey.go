@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// keepBeats is how long a run's last beat stays although the run holds no claim.
-	keepBeats = 24 * time.Hour
+	// keepEnds is how long a run's end stays although nothing needs it.
+	keepEnds = 24 * time.Hour
 	// mostSpareRows is how many needless beats may pile up, so that few passes write.
 	mostSpareRows = 1000
 )
@@ -32,12 +32,16 @@ type survey struct {
 	// newlyEnded are the runs that are dead though the gateway has not heard so. Once their
 	// records are gone, or to another reclaimer, they would be unknown for good.
 	newlyEnded []heartbeat
-	holding    map[string]bool // the ids of the runs that hold or held one of the claims
+	needed     map[string]bool // the ids of the runs whose ends must not be forgotten
 	waitingFor map[string]bool // the silent machines for which a claim is kept
+	unprobed   map[string]bool // likewise the records, of runs that the gateway never heard from
 }
 
 func newSurvey(p Policy, db *database, runs *runIndex, claims []*Claim) (s *survey, err error) {
-	s = &survey{Policy: p, recorded: runs.runSet, heard: newRunSet(), holding: map[string]bool{}, waitingFor: map[string]bool{}}
+	s = &survey{
+		Policy: p, recorded: runs.runSet, heard: newRunSet(),
+		needed: map[string]bool{}, waitingFor: map[string]bool{}, unprobed: map[string]bool{},
+	}
 	if s.peers, err = db.peers(); err != nil {
 		return nil, err
 	}
@@ -61,10 +65,12 @@ func newSurvey(p Policy, db *database, runs *runIndex, claims []*Claim) (s *surv
 func (s *survey) hear(h heartbeat) {
 	j := s.presume(h, s.now)
 	switch probed := s.recorded.byID[h.run]; {
-	case probed == nil, probed.State == liveness.Unknown && j.State != liveness.Dead:
-		s.heard.add(j, h.Name, h.Claims)
-	case probed.State == liveness.Unknown:
-		*probed = *j
+	case probed == nil:
+		s.heard.add(j, h.Claims, h.Name)
+		h.Ended = j.ended.Add(-h.skew())
+	case probed.unprobed != "":
+		j.unprobed, s.needed[j.id] = probed.unprobed, true
+		*probed, h.Ended = *j, j.ended.Add(-h.skew())
 	default:
 		j, h.Ended = probed, probed.ended
 	}
@@ -77,9 +83,13 @@ func (s *survey) judge(c *Claim) Decision {
 	e := s.evidence(*c)
 	verdict, reason := s.decide(*c, e, s.now)
 	for _, j := range holders(c.made, evidence{claiming: slices.Concat(e.claiming, e.perhaps), named: e.named}) {
-		s.holding[j.id] = true
-		if verdict == Unknown && j.silentOn != "" {
+		s.needed[j.id] = true
+		switch {
+		case verdict != Unknown || j.State != liveness.Unknown:
+		case j.silentOn != "":
 			s.waitingFor[j.silentOn] = true
+		default:
+			s.unprobed[j.unprobed] = true
 		}
 	}
 	return Decision{c, verdict, reason}
@@ -111,7 +121,7 @@ func (s *survey) claiming(table, key string) []*probedRun {
 
 // neededBeats returns the beats to keep, and whether it is time to delete the others.
 func (s *survey) neededBeats() (needed []heartbeat, prune bool) {
-	needed = slices.DeleteFunc(slices.Clone(s.beats), func(h heartbeat) bool { return !s.holding[h.run] && s.now.Sub(h.at) > keepBeats })
+	needed = slices.DeleteFunc(slices.Clone(s.beats), func(h heartbeat) bool { return h.ended && !s.needed[h.run] && s.now.Sub(h.at) > keepEnds })
 	return needed, s.rows-len(needed) > mostSpareRows
 }
 
@@ -134,11 +144,14 @@ func (s *survey) apply(db *database) error {
 	return db.free(s.decisions)
 }
 
-// warnings says how to settle the claims of each silent machine.
+// warnings says how to settle the claims of the jails that may live.
 func (s *survey) warnings(dbPath string) (all []string) {
 	for _, machine := range slices.Sorted(maps.Keys(s.waitingFor)) {
 		all = append(all, fmt.Sprintf("tasks wait for the silent machine %[1]s. If it is up, run there: swarph-jail reclaim --gateway URL. "+
 			"If it is off for good, run here: swarph-jail reclaim --db %[2]s --gone %[1]s", hostile.Quote(machine), hostile.Quote(dbPath)))
+	}
+	for _, path := range slices.Sorted(maps.Keys(s.unprobed)) {
+		all = append(all, "tasks wait for a run that cannot be probed from here. If it is dead, remove its record: rm "+hostile.Quote(path))
 	}
 	for _, machine := range s.Gone {
 		if !slices.ContainsFunc(s.newlyEnded, func(h heartbeat) bool { return h.Machine == machine }) {

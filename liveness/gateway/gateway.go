@@ -50,13 +50,13 @@ type Metadata struct {
 	Ended   time.Time `json:"ended,omitzero"` // which may be long before the gateway is told
 }
 
-// Interval is the time between beats.
-const Interval = time.Minute
-
+// Interval is the time between beats, and Timeout the most that one may take.
 const (
-	timeout  = 5 * time.Second // for one beat
-	maxReply = 64 << 20
+	Interval = time.Minute
+	Timeout  = 5 * time.Second
 )
+
+const maxReply = 64 << 20
 
 // ParseURL reads a gateway's address. Its error leaves the text out, which may hold a password.
 func ParseURL(text string) (*url.URL, error) {
@@ -80,7 +80,7 @@ type Heartbeat struct {
 
 // Beat says that the run holds its claims, and that their claimer lives.
 func (h *Heartbeat) Beat(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	lookupErr := h.lookUpPeer(ctx)
 	eventErr := h.post(ctx, EventAlive, time.Time{})
@@ -115,7 +115,7 @@ func (h *Heartbeat) Repeat(ctx context.Context, first, interval time.Duration, w
 
 // End says that the jail ended at that time.
 func (h *Heartbeat) End(ctx context.Context, at time.Time) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return h.post(ctx, EventEnded, at.UTC())
 }
