@@ -74,10 +74,10 @@ func BenchmarkIgnoredFiles(tb *testing.B) {
 	unix.Sync()
 	tb.ReportMetric(rig.Milliseconds(timeToStart(tb, with)), "first-start-ms")
 	var times [2][]time.Duration
-	for range rounds {
-		for i, b := range []bench{without, with} {
+	for round := range rounds {
+		for _, i := range []int{round % 2, 1 - round%2} { // each comes after the other as often as after itself
 			time.Sleep(10 * time.Millisecond)
-			times[i] = append(times[i], timeToStart(tb, b))
+			times[i] = append(times[i], timeToStart(tb, []bench{without, with}[i]))
 		}
 	}
 	slices.Sort(times[0])

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
 )
@@ -101,6 +102,7 @@ func BenchmarkIdleMemory(b *testing.B) {
 		if len(ours) != 3*jails { // the supervisor, PID 1, and the shell that stands by
 			b.Fatalf("%d processes serve %d jails", len(ours), jails)
 		}
+		time.Sleep(10 * time.Second) // for whatever they do from time to time
 		total := 0
 		for _, pid := range ours {
 			_, rest, _ := strings.Cut(op.Read(fmt.Sprintf("/proc/%d/smaps_rollup", pid)), "\nPss:")
