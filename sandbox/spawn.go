@@ -86,7 +86,7 @@ func startSelf(files []uintptr, sys *syscall.SysProcAttr) (pid int, err error) {
 	// Go copies our address space for a new user namespace, since it would write
 	// the id maps before the exec. We write them after it.
 	sys.Cloneflags |= unix.CLONE_VFORK | unix.CLONE_VM
-	return syscall.ForkExec("/proc/self/exe", []string{wire.Name}, &syscall.ProcAttr{Env: []string{"GOMAXPROCS=2"}, Files: files, Sys: sys})
+	return syscall.ForkExec("/proc/self/exe", []string{wire.Name}, &syscall.ProcAttr{Env: []string{"GOMAXPROCS=1"}, Files: files, Sys: sys})
 }
 
 func writeIDMaps(pid int, iso Isolation) error {

@@ -21,24 +21,22 @@ func build(control wire.Conn) (*mounts.Root, []int, error) {
 	if err == nil {
 		err = becomeUser(setup)
 	}
+	if err == nil {
+		err = setUpNamespaces(setup)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	prepared := make(chan error, 1)
 	var captured []int
-	go func() {
-		err := setUpNamespaces(setup)
-		if err == nil && !setup.HostNetwork {
-			captured = capture()
-		}
-		prepared <- err
-	}()
-	var root *mounts.Root
-	plan, err := receive(control, wire.DecodePlan)
-	if err == nil {
-		root, err = buildRoot(control, plan, setup.ByRoot)
+	if !setup.HostNetwork {
+		captured = capture()
 	}
-	if err := cmp.Or(<-prepared, err); err != nil {
+	plan, err := receive(control, wire.DecodePlan)
+	if err != nil {
+		return nil, nil, err
+	}
+	root, err := buildRoot(control, plan, setup.ByRoot)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := dropOverlayCapability(); err != nil {
@@ -94,8 +92,8 @@ func receive[T wire.Setup | wire.Plan](c wire.Conn, decode func(*wire.Message) (
 	return decode(m)
 }
 
-// setUpNamespaces names the host, brings up loopback and loads the seccomp filter.
-// None of that needs the plan or the main thread.
+// setUpNamespaces names the host, brings up loopback and loads the seccomp filter,
+// while the supervisor makes the plan.
 func setUpNamespaces(setup wire.Setup) error {
 	resetSignalHandlers()
 	if err := unix.Sethostname([]byte(setup.Hostname)); err != nil {
