@@ -1,10 +1,12 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
@@ -64,6 +66,9 @@ type forkPart struct {
 	forks fork.Store
 	fork  *fork.Fork // locked; nil if there is none
 	warn  func(error)
+
+	stopSpare func() // nil until serve
+	sparing   sync.WaitGroup
 }
 
 func (p *forkPart) plan(d *draft) (err error) {
@@ -172,10 +177,22 @@ func (p *forkPart) create(d *draft) (err error) {
 	return nil
 }
 
+func (p *forkPart) serve(*sandbox.Jail) {
+	if p.fork != nil {
+		var ctx context.Context
+		ctx, p.stopSpare = context.WithCancel(context.Background())
+		p.sparing.Go(func() { p.fork.MakeSpare(ctx) })
+	}
+}
+
 func (p *forkPart) finish(result *Result) {
 	f := p.fork
 	if f == nil {
 		return
+	}
+	if p.stopSpare != nil {
+		p.stopSpare()
+		p.sparing.Wait()
 	}
 	unused := len(f.Runs) == 1 && (!result.Ran || errors.Is(result.Err, sandbox.ErrNotFound))
 	if f.Throwaway || unused {

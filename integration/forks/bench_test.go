@@ -2,12 +2,15 @@ package forks
 
 import (
 	"bufio"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
 )
@@ -32,9 +35,10 @@ func largeProject(tb *testing.B, tracked, ignored int) bench {
 	return b
 }
 
-// untilReady times a launch in a new fork, up to its command's first output.
-func (b bench) untilReady() time.Duration {
-	cmd := b.Command(rig.Binary(), "run", "--fork", "echo", "ready")
+// untilReady times a launch in a new fork, up to its command's first output. The command
+// then lasts for that many seconds.
+func (b bench) untilReady(seconds string) time.Duration {
+	cmd := b.Command(rig.Binary(), "run", "--fork", "sh", "-c", "echo ready; sleep "+seconds)
 	out, err := cmd.StdoutPipe()
 	rig.Check(b.T, err)
 	start := time.Now()
@@ -46,38 +50,59 @@ func (b bench) untilReady() time.Duration {
 	return took
 }
 
-// compare returns the medians of a fork, of git worktree add, and of that and then a
-// script. Nothing is deleted meanwhile, since that slows whichever comes next.
-func (b bench) compare(rounds int, scripts ...string) (fork time.Duration, worktrees []time.Duration) {
-	var forks []time.Duration
-	contenders, made := []func(){func() { forks = append(forks, b.untilReady()) }}, 0
-	for _, script := range append([]string{""}, scripts...) {
-		contenders = append(contenders, func() {
-			made++
-			rig.Must(b.T, b.Command("sh", "-ec", fmt.Sprintf("dir=../w%d; git worktree add -q --detach $dir; %s", made, script)))
-		})
+// worktree times git worktree add, and then a script.
+func (b bench) worktree(script string) time.Duration {
+	cmd := b.Command("sh", "-ec", "dir=../"+rand.Text()+"; git worktree add -q --detach $dir; "+script)
+	start := time.Now()
+	rig.Must(b.T, cmd)
+	return time.Since(start)
+}
+
+// medians runs the contenders in turn. None has to wait for another's writes to reach the
+// disk, and nothing is deleted meanwhile, since that slows whichever comes next.
+func medians(rounds int, contenders ...func() time.Duration) (result []time.Duration) {
+	times := make([][]time.Duration, len(contenders))
+	for range rounds {
+		for i, contender := range contenders {
+			unix.Sync()
+			times[i] = append(times[i], contender())
+		}
 	}
-	worktrees = rig.Medians(rounds, contenders...)[1:]
-	return slices.Sorted(slices.Values(forks[1:]))[rounds/2], worktrees
+	for _, list := range times {
+		result = append(result, slices.Sorted(slices.Values(list))[rounds/2])
+	}
+	return result
+}
+
+// compare reports two forks against git worktree add, and returns the time of the first. That
+// follows a fork whose command lasted for the given seconds. The second finds no spare copy, as
+// when a fleet starts all at once.
+func (b bench) compare(tb *testing.B, rounds int, seconds string) time.Duration {
+	t := medians(rounds,
+		func() time.Duration { return b.untilReady("0") },
+		func() time.Duration { return b.untilReady(seconds) },
+		func() time.Duration { return b.worktree("") })
+	tb.ReportMetric(0, "ns/op")
+	tb.ReportMetric(rig.Milliseconds(t[0]), "fork-ms")
+	tb.ReportMetric(float64(t[0])/float64(t[2]), "fork/worktree")
+	tb.ReportMetric(float64(t[1])/float64(t[2]), "fork-with-no-spare/worktree")
+	return t[0]
 }
 
 func BenchmarkAForkWithNodeModules(tb *testing.B) {
 	b := largeProject(tb, 2000, 30_000)
 	b.Jail("run", "--no-undo", "true").Want(0) // the first run of any kind asks npm and pip for their settings
-	first := b.untilReady()
-	fork, worktree := b.compare(5, "cp -a node_modules $dir")
-	tb.ReportMetric(0, "ns/op")
-	tb.ReportMetric(rig.Milliseconds(fork), "fork-ms")
-	tb.ReportMetric(float64(fork)/float64(worktree[0]), "fork/worktree")
-	tb.ReportMetric(float64(worktree[1])/float64(fork), "worktree+copy/fork")
-	tb.ReportMetric(float64(worktree[1])/float64(first), "worktree+copy/first-fork")
+	first := b.untilReady("0.5")
+	fork := b.compare(tb, 11, "0.5")
+	copied := medians(3, func() time.Duration { return b.worktree("cp -a node_modules $dir") })[0]
+	tb.ReportMetric(float64(copied)/float64(fork), "worktree+copy/fork")
+	tb.ReportMetric(float64(copied)/float64(first), "worktree+copy/first-fork")
 }
 
 func BenchmarkAForkOf50000Files(tb *testing.B) {
-	fork, worktree := largeProject(tb, 50_000, 0).compare(3)
-	tb.ReportMetric(0, "ns/op")
-	tb.ReportMetric(rig.Milliseconds(fork), "fork-ms")
-	tb.ReportMetric(float64(fork)/float64(worktree[0]), "fork/worktree")
+	b := largeProject(tb, 50_000, 0)
+	b.untilReady("5")
+	b.compare(tb, 3, "5")
 }
 
 // A fork's launch and its end count. The first build in one copies up each file that rustc

@@ -32,6 +32,7 @@ type item struct {
 	stamp  stamp
 	mode   uint32
 	intact bool // the copy is of the file that was listed
+	copied bool // a spare had it
 	linked bool // list saw that it has other names
 }
 
@@ -134,6 +135,9 @@ func (c *copier) copyItems(fromDir, toDir string, items []item) error {
 	defer unix.Close(from)
 	for i := range items {
 		it := &items[i]
+		if it.copied {
+			continue
+		}
 		path := fromDir + "/" + it.name
 		if text, secret := c.standIns[path]; secret {
 			it.mode, err = 0, os.WriteFile(filepath.Join(toDir, it.name), text, 0o600)

@@ -118,6 +118,10 @@ func (c *creation) fill() error {
 	var own []*directory
 	err = together(
 		func() error {
+			f.spare = c.planSpare(dirs)
+			if err := c.takeSpare(f.spare, dirs); err != nil {
+				return err
+			}
 			if err := c.copy(dirs, f.private); err != nil {
 				return err
 			}

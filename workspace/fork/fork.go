@@ -37,6 +37,7 @@ import (
 const (
 	forksDir    = "forks"    // a directory for each
 	layersDir   = "layers"   // the copies of ignored directories, which they share
+	sparesDir   = "spares"   // a copy of each workspace, for its next fork
 	applyingDir = "applying" // a journal for each apply that has not ended
 )
 
@@ -90,6 +91,7 @@ type Fork struct {
 
 	store Store
 	lock  *os.File
+	spare *spare // nil unless the fork is new
 }
 
 // A Checkout is a work tree of the real workspace, as it was at launch.

@@ -3,6 +3,7 @@ package fork
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -125,6 +126,20 @@ func FuzzDecodeListing(f *testing.F) {
 		}
 		if _, cut := decodeListing(data[:len(data)/2]); ok && cut {
 			t.Fatal("half of a listing passes for a whole one")
+		}
+	})
+}
+
+func FuzzDecodeOrigins(f *testing.F) {
+	f.Add(stamp{1, 2, 3}.append(stamp{4, 5, 6}.append(nil)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		origins := decodeOrigins(data)
+		var again []byte
+		for made, original := range origins {
+			again = original.append(made.append(again))
+		}
+		if !maps.Equal(origins, decodeOrigins(again)) {
+			t.Fatal("it does not read what it wrote")
 		}
 	})
 }

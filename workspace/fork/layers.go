@@ -92,7 +92,7 @@ func sortIgnored(all []*ignoredDir, top string, room int64, overlay func() bool)
 	return shared[excess:], append(own, shared[:excess]...), leftOut
 }
 
-// series returns how the names of the layers of an ignored directory begin. They have the
+// series returns how the names of a directory's layers or spares begin. They have the
 // same secrets left out, and are of this boot, as a power cut may have left a copy with
 // files that were never written. The rest of a name is the hash of the listing.
 func (c *creation) series(path string) string {

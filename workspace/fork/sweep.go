@@ -15,7 +15,7 @@ import (
 
 // How long things stay that nothing needs, unless gc or discard comes first.
 const (
-	keepFinished = time.Hour // a fork with no unapplied work, or a layer with no fork
+	keepFinished = time.Hour // a fork with no unapplied work, a layer with no fork, or a spare
 	keepNamed    = 7 * 24 * time.Hour
 )
 
@@ -44,8 +44,8 @@ func (s Store) trash(path string) (string, error) {
 // A Sweep says what goes at once, and not after its time.
 type Sweep struct{ Forks, Layers bool }
 
-// Sweep removes the forks that hold no unapplied work, and the layers that no fork
-// needs. It returns how many forks went.
+// Sweep removes the forks that hold no unapplied work, the layers that no fork
+// needs, and old spares. It returns how many forks went.
 func (s Store) Sweep(now time.Time, eager Sweep) (int, error) {
 	how := unix.LOCK_EX
 	if eager == (Sweep{}) {
@@ -59,12 +59,14 @@ func (s Store) Sweep(now time.Time, eager Sweep) (int, error) {
 	}
 	removed, needed, err := s.trashForks(now, eager.Forks)
 	if err == nil { // or there is no telling which are needed
-		for _, name := range names(s.path(layersDir)) {
-			info, failure := os.Stat(s.path(layersDir, name))
-			if failure == nil && !needed[name] && (eager.Layers || now.Sub(info.ModTime()) > keepFinished) {
-				_, failure = s.trash(s.path(layersDir, name))
+		for _, dir := range []string{layersDir, sparesDir} {
+			for _, name := range names(s.path(dir)) {
+				info, failure := os.Stat(s.path(dir, name))
+				if failure == nil && !needed[name] && (eager.Layers || now.Sub(info.ModTime()) > keepFinished) {
+					_, failure = s.trash(s.path(dir, name))
+				}
+				err = errors.Join(err, failure)
 			}
-			err = errors.Join(err, failure)
 		}
 	}
 	lock.Close()
