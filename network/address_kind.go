@@ -15,6 +15,7 @@ const (
 	private
 	shared
 	reserved
+	neighbour
 
 	// The operator's machine and its link. Only a grant of the address itself
 	// opens these, because whoever runs a granted name's DNS could point it here.
@@ -30,6 +31,7 @@ func (k addressKind) String() string {
 		private:    "a private address",
 		shared:     "a shared (100.64/10) address",
 		reserved:   "a reserved address",
+		neighbour:  "on one of the host's own subnets",
 		linkLocal:  "a link-local address",
 		metadata:   "a cloud's metadata address",
 		hostItself: "an address of the host itself",
@@ -37,7 +39,7 @@ func (k addressKind) String() string {
 	}[k]
 }
 
-// classify goes by the address alone, so it never returns hostItself.
+// classify goes by the address alone, so it never returns neighbour or hostItself.
 func classify(addr netip.Addr) addressKind {
 	addr = embeddedIPv4(addr)
 	switch {

@@ -32,10 +32,8 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string {
-	return fmt.Sprintf("refused %s: %s; allow it with %s (or now, outside the jail: %s)", r.Target, r.Rule, r.Flag, allowCommand(r.Flag, r.run))
+	return fmt.Sprintf("refused %s: %s; allow it with %s (or now, outside the jail: swarph-jail allow %[3]s %s)", r.Target, r.Rule, r.Flag, r.run)
 }
-
-func allowCommand(flags, run string) string { return "swarph-jail allow " + flags + " " + run }
 
 // Explain gives the verdict on HOST[:PORT] or a URL. It may look the name up,
 // as a connection would, but it dials nothing.
@@ -136,7 +134,7 @@ func lookup(ctx context.Context, name string, optional bool) ([]netip.Addr, erro
 	return addrs, nil
 }
 
-// classifyOnHost is classify with the kernel's knowledge of the host's own addresses.
+// classifyOnHost is classify with the kernel's knowledge of the host's own addresses and subnets.
 func classifyOnHost(addr netip.Addr) (addressKind, error) {
 	kind := classify(addr)
 	if kind > hostItself {
@@ -146,8 +144,15 @@ func classifyOnHost(addr netip.Addr) (addressKind, error) {
 	if inner := embeddedIPv4(addr); err == nil && !mine && inner != addr {
 		mine, err = isHostAddress(inner)
 	}
-	if mine {
-		kind = hostItself
+	switch {
+	case mine:
+		return hostItself, nil
+	case err != nil || kind != public:
+		return kind, err
+	}
+	near, err := isNeighbour(addr)
+	if near {
+		kind = neighbour
 	}
 	return kind, err
 }

@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,6 +19,19 @@ func isHostAddress(addr netip.Addr) (bool, error) {
 		return false, fmt.Errorf("cannot tell whether %s is the host's own address: %w", addr, err)
 	}
 	return kind == unix.RTN_LOCAL || kind == unix.RTN_ANYCAST, nil
+}
+
+// isNeighbour reports whether addr is on a subnet of one of the host's interfaces. With
+// IPv6, the router and the printers of a home network have public addresses.
+func isNeighbour(addr netip.Addr) (bool, error) {
+	own, err := net.InterfaceAddrs()
+	if err != nil {
+		return false, fmt.Errorf("cannot list the host's subnets: %w", err)
+	}
+	return slices.ContainsFunc(own, func(a net.Addr) bool {
+		subnet, ok := a.(*net.IPNet)
+		return ok && (subnet.Contains(addr.AsSlice()) || subnet.Contains(embeddedIPv4(addr).AsSlice()))
+	}), nil
 }
 
 // routeType is `ip route get`.

@@ -40,9 +40,8 @@ type Log struct {
 // which may be *.suffix, are logged, but left out of the summary.
 func NewLog(path string, quiet ...string) *Log { return &Log{path: path, quiet: quiet} }
 
-// Summary names what was refused and the flags that would allow it, or is "". run is
-// the name or id for the command that it suggests.
-func (l *Log) Summary(run string) string {
+// Summary names what was refused and the flags that would allow it, or is "".
+func (l *Log) Summary() string {
 	if l == nil {
 		return ""
 	}
@@ -62,8 +61,7 @@ func (l *Log) Summary(run string) string {
 	if l.unnamed {
 		list += " and more"
 	}
-	all := strings.Join(flags, " ")
-	return fmt.Sprintf("%s (allow with %s); in a live jail: %s", list, all, allowCommand(all, run))
+	return fmt.Sprintf("%s (allow with %s)", list, strings.Join(flags, " "))
 }
 
 // omitFromSummary takes back the refusals of t so far. They stay in the file.

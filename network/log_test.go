@@ -28,12 +28,12 @@ func TestAnUnusedLogLeavesNoFile(t *testing.T) {
 func TestSummaryLeavesOutTelemetry(t *testing.T) {
 	l := NewLog(filepath.Join(t.TempDir(), "net"), "*.stats.example")
 	defer l.close()
-	if refuse(l, "eu.stats.example"); l.Summary("web") != "" {
-		t.Errorf("got %q", l.Summary("web"))
+	if refuse(l, "eu.stats.example"); l.Summary() != "" {
+		t.Errorf("got %q", l.Summary())
 	}
 	refuse(l, "a.example")
 	refuse(l, "a.example")
-	if got, want := l.Summary("web"), "a.example:443 (allow with --allow-host a.example:443); in a live jail: swarph-jail allow --allow-host a.example:443 web"; got != want {
+	if got, want := l.Summary(), "a.example:443 (allow with --allow-host a.example:443)"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -57,7 +57,7 @@ func TestAFloodIsCountedInBoundedSpace(t *testing.T) {
 	if len(data) > 2*maxDetail || counted != flood || err != nil {
 		t.Errorf("%d bytes count %d connections, %v", len(data), counted, err)
 	}
-	if got := l.Summary("web"); len(got) > 600 || !strings.Contains(got, "and more") {
+	if got := l.Summary(); len(got) > 600 || !strings.Contains(got, "and more") {
 		t.Errorf("the summary is %q", got)
 	}
 }

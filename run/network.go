@@ -198,8 +198,7 @@ func (n *networkPart) finish(*Result) {
 	if err := n.proxy.Close(); err != nil {
 		n.draft.warn(err)
 	}
-	// A name also serves for the next run that has it.
-	if refused := n.log.Summary(cmp.Or(n.draft.cfg.Name, n.draft.id)); refused != "" {
+	if refused := n.log.Summary(); refused != "" {
 		n.draft.warn(fmt.Errorf("run %s was refused %s", n.draft.id, refused))
 	}
 }

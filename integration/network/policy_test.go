@@ -47,6 +47,7 @@ func TestLocalAddressesAreRefusedUntilTheNamedFlagIsGiven(t *testing.T) {
 		flag := regexp.MustCompile(`allow with (\S+) '?([^'\s)]+)`)
 		for addr, rule := range map[string]string{
 			privateIP: "private", privateIP6: "private", linkLocalIP: "link-local", sharedIP: "shared",
+			routerIP: "own subnets", routerIP6: "own subnets",
 			ownIP: "host itself", ownIP6: "host itself", "127.0.0.1": "loopback", "127.0.0.2": "loopback", "::1": "loopback",
 		} {
 			at := "80"
@@ -213,7 +214,7 @@ func TestARunEndsWithItsRefusals(t *testing.T) {
 		o := way.run(op, `curl -s "http://a.example.com/path?key=SECRET" -H "Authorization: SECRET"
 		for host in `+privateIP+` `+sharedIP+` `+privateIP+`; do curl -s https://$host; done; echo $SWARPH_JAIL`).Want(0)
 		id := strings.Fields(o.Stdout)[2]
-		if strings.Count(o.Stderr, "\n") != 1 || !strings.Contains(o.Stderr, id+" was refused "+privateIP+":443, "+sharedIP+":443 (") || !strings.HasSuffix(o.Stderr, ":443 "+id+"\n") {
+		if strings.Count(o.Stderr, "\n") != 1 || !strings.Contains(o.Stderr, id+" was refused "+privateIP+":443, "+sharedIP+":443 (") || !strings.HasSuffix(o.Stderr, ":443)\n") {
 			t.Errorf("want one line with the run and both hosts, but %s", o)
 		}
 		log := op.Jail("logs", "--net", id).Want(0).Without("SECRET", "path")

@@ -100,7 +100,7 @@ func TestAllowAddsToALiveJail(t *testing.T) {
 		op.Jail("allow", "--allow-port", "0", "live").Want(2, "1 to 65535")
 
 		op.Jail("stop", "live").Want(0)
-		p.Wait().Want(128+int(unix.SIGTERM), "swarph-jail allow --allow-host a.example.com")
+		p.Wait().Want(128+int(unix.SIGTERM), "allow with --allow-host a.example.com").Without("swarph-jail allow")
 		op.Jail("allow", "--allow-port", port, "live").Want(1, "dead")
 		if left, _ := filepath.Glob(op.Path("~/.local/state/swarph/jail/runs/*.allow")); len(left) > 0 {
 			t.Errorf("the run left %q", left)

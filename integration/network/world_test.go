@@ -36,10 +36,12 @@ const (
 	resolverIP  = "203.0.113.53"
 )
 
-// The host's own addresses, which look public.
+// The host's own addresses, and those of its router in the world, all of which look public.
 const (
-	ownIP  = "203.0.113.1"
-	ownIP6 = "2001:db8:1::1"
+	routerIP  = "203.0.113.2"
+	routerIP6 = "2001:db8:1::2"
+	ownIP     = "203.0.113.1"
+	ownIP6    = "2001:db8:1::1"
 )
 
 // A world has a resolver, and web servers on ports 80 and 443 of every address.
@@ -76,15 +78,15 @@ func newWorld(t testing.TB) *world {
 	var tid int
 	rig.Check(t, w.do(func() error { tid = unix.Gettid(); return nil }))
 	rig.Check(t, ip(fmt.Sprintf("link add name near type veth peer name far netns %d", tid),
-		"addr add "+ownIP+"/24 dev near", "addr add "+ownIP6+"/64 dev near nodad", "link set near up"))
+		"addr add "+ownIP+"/29 dev near", "addr add "+ownIP6+"/124 dev near nodad", "link set near up"))
 	t.Cleanup(func() { rig.Check(t, ip("link del near")) })
 	rig.Check(t, w.do(func() error {
 		return ip("link set lo up", "link set far up",
 			"addr add "+publicIP+"/24 dev far", "addr add "+resolverIP+"/24 dev far", "addr add "+publicIP6+"/64 dev far nodad",
 			"addr add "+privateIP+" dev far", "addr add "+linkLocalIP+" dev far", "addr add "+sharedIP+" dev far",
-			"addr add "+privateIP6+" dev far nodad")
+			"addr add "+privateIP6+" dev far nodad", "addr add "+routerIP+" dev far", "addr add "+routerIP6+" dev far nodad")
 	}))
-	rig.Check(t, ip("route add default via "+publicIP, "route add ::/0 via "+publicIP6))
+	rig.Check(t, ip("route add default via "+routerIP, "route add ::/0 via "+routerIP6))
 
 	w.serveNames(t)
 	w.serveSites(t)
