@@ -146,6 +146,10 @@ func withoutLogin(address string) string {
 		if user, _, _ := strings.Cut(authority[:max(at, 0)], ":"); scheme == "ssh" && user != "" {
 			u.User = url.User(user)
 		}
+		// Cloudsmith's path begins with a token, or with a word that says there is none.
+		if first, rest, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/"); strings.EqualFold(u.Hostname(), "dl.cloudsmith.io") && first != "public" {
+			u.Path, u.RawPath = "/basic/"+rest, ""
+		}
 		u.RawQuery, u.Fragment = "", ""
 		address = u.String()
 	} else if !isURL && strings.Contains(address, "@") && !filepath.IsAbs(address) {

@@ -179,3 +179,13 @@ func FuzzAnswers(f *testing.F) {
 		}
 	})
 }
+
+func TestATokenInACloudsmithPathIsLeftOut(t *testing.T) {
+	for given, want := range map[string]string{"SECRET": "basic", "basic": "basic", "public": "public"} {
+		const address = "https://dl.cloudsmith.io/%s/corp/app/python/simple/"
+		m := operator(t, map[string]string{"PIP_INDEX_URL": fmt.Sprintf(address, given)}, nil).Mirrors()
+		if got := fmt.Sprint(m.Environ, m.Sources); !strings.Contains(got, fmt.Sprintf(address, want)) || strings.Contains(got, "SECRET") {
+			t.Errorf("for %s, got %s", given, got)
+		}
+	}
+}
