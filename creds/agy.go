@@ -19,7 +19,7 @@ var agy = Provider{
 		Telemetry: []string{"play.googleapis.com"},
 	},
 	ProjectFiles:     agyProjectFiles,
-	SignIn:           "run `agy` over ssh and sign in: there it keeps its login in a file, and elsewhere in a keyring",
+	SignIn:           "run `command agy` over ssh and sign in: there it keeps its login in a file, and elsewhere in a keyring",
 	CredentialDirs:   []string{".gemini"},
 	ConversationDirs: []string{".gemini/antigravity-cli/brain", ".gemini/antigravity-cli/conversations"},
 	parse:            parseAgy,

@@ -32,7 +32,7 @@ var claude = Provider{
 		"ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FEDERATION_*", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_FOUNDRY_*", "ANTHROPIC_AWS_*", "ANTHROPIC_VERTEX_*",
 	},
 	WrapperDir: ".claude/local",
-	SignIn:     "run `claude auth login`",
+	SignIn:     "run `command claude auth login`",
 	// /usage needs the token, so it waits for a refresh. `auth status` and `doctor`
 	// can start one and exit, which loses the login. So can /usage if its answer is
 	// cached, which is why the refresh gets an empty settings directory.
@@ -51,6 +51,7 @@ var claude = Provider{
 	storedKey:     claudeConsoleKey,
 	startup:       claudeStartup,
 	setup:         claudeSetup,
+	selfChanging:  []string{"auth login", "auth logout", "mcp add", "mcp add-json", "mcp remove", "plugin install", "plugin uninstall", "install", "update", "upgrade"},
 	oneShot:       []string{"-p", "--print", "-cp", "-pc"},
 	Cell:          &claudeCell,
 	ignoreProject: claudeIgnoreProject,

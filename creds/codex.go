@@ -23,7 +23,7 @@ var codex = Provider{
 	redirects:    []redirect{{"CODEX_HOME", movesDir}},
 	variables:    []string{"CODEX_SQLITE_HOME", "CODEX_*_URL", "CODEX_*_URL_OVERRIDE"},
 	PrefixParts:  []string{"codex-resources", "codex-path", "codex-package.json"},
-	SignIn:       "run `codex login`; to move a login out of a keyring, first set cli_auth_credentials_store = \"file\" in codex's config.toml",
+	SignIn:       "run `command codex login`; to move a login out of a keyring, first set cli_auth_credentials_store = \"file\" in codex's config.toml",
 	Refresh: &Refresh{
 		Args:       []string{"-c", "model_provider=openai", "debug", "models"}, // another provider needs no token
 		Endpoint:   "https://auth.openai.com/oauth/token",
@@ -42,6 +42,7 @@ var codex = Provider{
 	keyFile:      codexKeyFile,
 	startup:      codexStartup,
 	setup:        codexSetup,
+	selfChanging: []string{"login", "logout", "mcp add", "mcp remove", "plugin add", "plugin remove", "update"},
 	oneShot:      []string{"exec", "e", "review"},
 	valuedFlags: []string{
 		"-c", "--config", "-m", "--model", "-p", "--profile", "-s", "--sandbox", "-a", "--ask-for-approval", "-C", "--cd",

@@ -23,7 +23,7 @@ var gemini = Provider{
 		"CODE_ASSIST_ENDPOINT", "CLOUD_SHELL", "GOOGLE_GENAI_USE_*", "GOOGLE_CLOUD_PROJECT*", "GOOGLE_CLOUD_LOCATION",
 		"GEMINI_CLI_USE_COMPUTE_ADC", "GEMINI_CLI_*_PATH", "GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_FORCE_*", "GEMINI_SANDBOX*",
 	},
-	SignIn:           "run `gemini` and sign in; to move a login out of a keyring, first unset GEMINI_FORCE_ENCRYPTED_FILE_STORAGE",
+	SignIn:           "run `command gemini` and sign in; to move a login out of a keyring, first unset GEMINI_FORCE_ENCRYPTED_FILE_STORAGE",
 	CredentialDirs:   []string{".gemini"},
 	ConversationDirs: []string{".gemini/tmp"},
 	CAVariable:       "NODE_EXTRA_CA_CERTS",
@@ -40,6 +40,7 @@ var gemini = Provider{
 	keys:          []string{"GEMINI_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "GOOGLE_GENAI_USE_VERTEXAI"},
 	startup:       geminiStartup,
 	setup:         geminiSetup,
+	selfChanging:  []string{"mcp add", "mcp remove", "extensions install", "extensions uninstall", "skills install", "skills uninstall"},
 	oneShot:       []string{"-p", "--prompt"},
 	ignoreProject: geminiIgnoreProject,
 }

@@ -24,7 +24,7 @@ var grok = Provider{
 	ProjectFiles: grokProjectFiles,
 	redirects:    []redirect{{"GROK_HOME", movesDir}, {"GROK_AUTH_PATH", movesAuthFile}},
 	variables:    []string{"GROK_AUTH*", "GROK_OIDC_*", "GROK_OAUTH*", "GROK_EXTRA_CA_BUNDLE"},
-	SignIn:       "run `grok login`",
+	SignIn:       "run `command grok login`",
 	// `grok models` gives a refresh five seconds and then exits, which loses the login.
 	Refresh: &Refresh{
 		Args:     []string{"sessions", "list"},
@@ -38,6 +38,7 @@ var grok = Provider{
 	fallbackKeys:   []string{"XAI_API_KEY"},
 	startup:        grokStartup,
 	setup:          grokSetup,
+	selfChanging:   []string{"login", "logout", "mcp add", "mcp remove", "plugin install", "plugin uninstall", "update"},
 	oneShot:        []string{"-p", "--single", "--prompt-file", "--prompt-json"},
 	Cell:           &grokCell,
 	// No ignoreProject: a project's permission rules apply even in an untrusted

@@ -49,7 +49,8 @@ type Provider struct {
 	Hosts      Hosts
 	// ProjectFiles are the settings that the CLI reads from a project.
 	ProjectFiles []ProjectFile
-	// SignIn is how the operator gets a login.
+	// SignIn is how the operator gets a login. It puts `command` before the CLI,
+	// whose bare name may be an alias that starts a jail.
 	SignIn string
 	// Refresh is how the CLI renews the login on the host. Without it, a jail
 	// gets a private copy of the login and renews that itself, which is safe only
@@ -91,6 +92,8 @@ type Provider struct {
 	// oneShot are the flags and subcommands that make the CLI do one task and exit.
 	// valuedFlags take a value, which is then no subcommand.
 	oneShot, valuedFlags []string
+	// selfChanging are the subcommands that change the CLI's login, settings or installation.
+	selfChanging []string
 	// redirects move the operator's files. A later one wins.
 	redirects []redirect
 	// secretFiles are files in HOME, outside Dir, that can hold secrets.

@@ -103,6 +103,18 @@ func (p *Provider) Interactive(args []string) bool {
 	return true
 }
 
+// SelfChanging returns the subcommand at the start of args, if that changes the
+// CLI's login, settings or installation, or else "".
+func (p *Provider) SelfChanging(args []string) string {
+	for _, subcommand := range p.selfChanging {
+		words := strings.Fields(subcommand)
+		if len(args) >= len(words) && slices.Equal(args[:len(words)], words) && !slices.Equal(args[len(words):], []string{"status"}) {
+			return subcommand
+		}
+	}
+	return ""
+}
+
 // FormatOf returns the format of the settings file at path.
 func FormatOf(path string) Format {
 	if filepath.Ext(path) == ".toml" {

@@ -23,6 +23,8 @@ func (d *draft) addPrograms() {
 		d.cli = d.program
 		if filepath.Base(d.args[0]) != d.provider.Name {
 			d.cli = d.root.Command(d.provider.Name)
+		} else {
+			d.warnOfSelfChange()
 		}
 	}
 	for _, name := range d.cfg.Programs {
@@ -80,6 +82,16 @@ func (d *draft) addCommand(i int) string {
 func (d *draft) warnOfMissedLogin(wrapped string) {
 	if p := creds.ForCommand(wrapped); p != nil && d.provider == nil && d.cfg.Creds != CredsNone {
 		d.warn(hint.With(fmt.Errorf("%s gets no login, because the command is %s", p.Name, d.args[0]), "pass --provider "+p.Name+", or --creds none if you mean that"))
+	}
+}
+
+// warnOfSelfChange is for those who have an alias. The CLI reports success for a change
+// that only its copy in the jail has.
+func (d *draft) warnOfSelfChange() {
+	if subcommand := d.provider.SelfChanging(d.args[1:]); subcommand != "" {
+		name := d.provider.Name
+		d.warn(hint.With(fmt.Errorf("in a jail, `%s %s` does not change your own login, settings or installation", name, subcommand),
+			"to change those, go past any alias: command "+name+" "+subcommand))
 	}
 }
 

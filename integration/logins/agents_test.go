@@ -53,7 +53,7 @@ func TestTheCLIsOwnSandboxesWorkInside(t *testing.T) {
 
 func TestAJailWithNoUsableLoginIsRefused(t *testing.T) {
 	t.Parallel()
-	fixes := map[string]string{"claude": "claude auth login", "codex": "codex login", "gemini": "run `gemini`", "grok": "grok login", "agy": "keyring"}
+	fixes := map[string]string{"claude": "claude auth login", "codex": "codex login", "gemini": "run `command gemini`", "grok": "grok login", "agy": "keyring"}
 	each(t, append([]string{"agy"}, installed...), func(t *testing.T, s *scene) {
 		fix := fixes[s.provider]
 		s.shell("touch ran").Wait().Want(125, "is not logged in", fix, "_API_KEY")
@@ -182,4 +182,12 @@ func TestGitHasTheOperatorsIdentityAndNoHelper(t *testing.T) {
 	op.Write("~/.work", "[user]\nemail = work@example.invalid\n[http]\nextraHeader = secret\n")
 	op.Sh("git config user.email").Exactly("work@example.invalid\n")
 	list().Exactly("user.name=A \"B\" ; C\nuser.email=work@example.invalid\ngc.autodetach=false\nmaintenance.autodetach=false\ncredential.helper=\n")
+}
+
+func TestAChangeToTheCLIItselfIsPointedOut(t *testing.T) {
+	t.Parallel()
+	op := rig.User(t)
+	op.NeedCLI("claude")
+	op.Jail("run", "--creds", "none", "claude", "mcp", "add", "mine", "true").Want(0, "does not change your own", "command claude mcp add")
+	op.Jail("run", "--creds", "none", "claude", "mcp", "list").Want(0).Without("mine", "does not change")
 }
