@@ -53,3 +53,6 @@ func NewPreview(cfg Config) (*Preview, error) {
 	plan.Spec.Linux.Seccomp = d.isolation.Seccomp()
 	return &Preview{Spec: plan.Spec, Entries: d.view.Entries(), Facts: d.facts, draft: d}, nil
 }
+
+// Workspace returns the directory that the jail would work in, or "".
+func (p *Preview) Workspace() string { return p.draft.workspace }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cli"
@@ -57,8 +58,28 @@ func examine(asJSON bool) (int, error) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	printChecks(table, "FAIL", report.Walls)
 	printChecks(table, "no", report.Features)
-	printChecks(table, "no", report.Logins)
+	printChecks(table, "no", foldLoggedOut(report.Logins))
 	return status, table.Flush()
+}
+
+// foldLoggedOut makes one line of the providers that have no login, since few people use them all.
+func foldLoggedOut(logins []doctor.Check) (folded []doctor.Check) {
+	var names []string
+	for _, c := range logins {
+		if c.LoggedOut {
+			names = append(names, c.Name)
+		} else {
+			folded = append(folded, c)
+		}
+	}
+	if len(names) == 0 {
+		return folded
+	}
+	none := doctor.Check{Name: "login", Detail: "none found for " + strings.Join(names, ", ")}
+	if len(folded) == 0 {
+		none.Fix = "sign in to the CLI that you use, outside any jail; swarph-jail run " + names[0] + " says how"
+	}
+	return append(folded, none)
 }
 
 func printChecks(table *tabwriter.Writer, failed string, checks []doctor.Check) {

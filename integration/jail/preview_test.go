@@ -47,9 +47,11 @@ func (schemaLoader) Load(url string) (any, error) {
 
 func TestDoctor(t *testing.T) {
 	rig.EachOperator(t, func(_ *testing.T, op *rig.Operator) {
+		op.Jail("doctor").Want(0, "none found for claude, codex", "sign in")
 		claudeLogin(op, "~/.claude")
-		op.Jail("doctor").Want(0, "seccomp", "namespaces", "claude", "codex login").Without("FAIL", secret, "own-access-token")
-		op.Jail("doctor", "--json").Want(0, `"ok": true`)
+		op.Jail("doctor").Want(0, "seccomp", "namespaces", "ok  claude", "none found for codex").Without("FAIL", "sign in", secret, "own-access-token")
+		op.Jail("doctor", "--json").Want(0, `"ok": true`, "codex login")
+		op.Jail("undo").Want(1, "no restore point") // so it cannot hide a run from undo, nor overlap one
 		op.Sh("cd && swarph-jail doctor").Want(0)
 		op.Write("~/.config/swarph/jail.yaml", "defaults: {ro: ~/gone}")
 		op.Jail("doctor").Want(1, "FAIL", "gone: no such file") // as the first run would

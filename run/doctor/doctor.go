@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -31,11 +32,13 @@ type Check struct {
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"`
+	// LoggedOut says that nobody has signed in, which is no fault of a provider that is not used.
+	LoggedOut bool `json:"-"`
 }
 
 func check(name, detail string, err error) Check {
 	if err != nil {
-		return Check{Name: name, Detail: err.Error(), Fix: hint.Of(err)}
+		return Check{Name: name, Detail: err.Error(), Fix: hint.Of(err), LoggedOut: errors.Is(err, creds.ErrLoggedOut)}
 	}
 	return Check{Name: name, OK: true, Detail: detail}
 }
@@ -75,9 +78,12 @@ func Examine(cfg run.Config, insideArgs ...string) (Report, error) {
 
 func launch(cfg run.Config, command []string) (inside Observation, err error) {
 	cfg = run.Config{Command: command, Grants: cfg.Grants, Limits: cfg.Limits}
-	// The current directory's file system is tried too, if it can be a workspace.
-	if _, err := run.NewPreview(cfg); err != nil {
+	// The current directory's file system is tried too, if it can be a workspace. A jail
+	// that could write there would count as a run, and get in the way of undo.
+	if p, err := run.NewPreview(cfg); err != nil {
 		cfg.NoWorkspace = true
+	} else {
+		cfg.Grants = append(slices.Clip(cfg.Grants), run.Grant{Path: p.Workspace()})
 	}
 	out, err := output(cfg)
 	if err == nil && json.Unmarshal([]byte(out), &inside) != nil {
