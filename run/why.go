@@ -2,12 +2,15 @@ package run
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
+	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
 	"github.com/BrainSurfing-tech/swarph-jail/sandbox/cgroup"
 )
 
@@ -21,7 +24,7 @@ type Answer struct {
 }
 
 // Why explains what cfg's jail gets of subject, which is a path, a host, URL or
-// local port, or a variable's name.
+// local port, a variable's name, or a program on PATH.
 func Why(cfg Config, subject string) (Answer, error) {
 	// No answer depends on a login or a limit, so a missing one must not prevent it.
 	cfg.Command, cfg.Creds, cfg.Limits = []string{"true"}, CredsNone, cgroup.Limits{}
@@ -47,6 +50,11 @@ func Why(cfg Config, subject string) (Answer, error) {
 	case !strings.ContainsAny(subject, ".:-") && (strings.Contains(subject, "_") || subject == strings.ToUpper(subject)):
 		return d.explainVariable(subject), nil
 	}
+	if program, err := exec.LookPath(subject); err == nil {
+		answer, err := d.explainPath(program)
+		answer.Rule = "it is " + program + ", and " + answer.Rule
+		return answer, err
+	}
 	return d.explainHost(subject)
 }
 
@@ -58,6 +66,9 @@ func (d *draft) explainPath(name string) (Answer, error) {
 	name = d.absolute(name)
 	access, rule := d.view.Judge(name)
 	flag, objection := d.view.FlagFor(name)
+	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && access == rootfs.Hidden && objection == nil && flag != "" {
+		flag, objection = "", errors.New("the host has no such path") // FlagFor takes it for an output
+	}
 	if objection != nil {
 		rule += ", and " + objection.Error()
 	}

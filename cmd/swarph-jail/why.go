@@ -12,8 +12,8 @@ import (
 func whyCommand() cli.Command {
 	var layer run.Layer
 	return cli.Command{
-		Name: "why", Summary: "say whether a jail gets a path, host or variable, and which flag grants it",
-		Args: "PATH|HOST|VARIABLE", Least: 1, Most: 1,
+		Name: "why", Summary: "say whether a jail gets a path, program, host or variable, and which flag grants it",
+		Args: "PATH|PROGRAM|HOST|PORT|VARIABLE", Least: 1, Most: 1,
 		Flags: runFlags(&layer),
 		Main: func(args, _ []string) (int, error) {
 			if err := explain(&layer, args[0]); err != nil {
