@@ -10,6 +10,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/creds/transcript"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
@@ -50,7 +51,7 @@ type Report struct {
 // Show reports on the run with this id or name or, for "", on the newest in the
 // current workspace. It says whatever can still be known.
 func (runs Records) Show(run string) (*Report, error) {
-	rec, err := runs.findOrNewest(run)
+	rec, err := runs.FindOrNewest(run)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,9 @@ func (runs Records) Show(run string) (*Report, error) {
 	return r, nil
 }
 
-func (runs Records) findOrNewest(run string) (newest *liveness.Record, err error) {
+// FindOrNewest returns the record of the run with this id or name or, for "", of the
+// newest in the current workspace.
+func (runs Records) FindOrNewest(run string) (newest *liveness.Record, err error) {
 	if run != "" {
 		return runs.Find(run)
 	}
@@ -86,7 +89,7 @@ func (runs Records) findOrNewest(run string) (newest *liveness.Record, err error
 		}
 	}
 	if newest == nil && err == nil {
-		err = errors.New("no run has had this workspace")
+		err = hint.With(errors.New("no run has had this workspace"), "change to the run's workspace, or name the run; swarph-jail ps --all lists them")
 	}
 	return newest, err
 }

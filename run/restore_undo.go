@@ -38,8 +38,38 @@ func (runs Records) FindPoint(run string) (*restore.Point, error) {
 	if i := slices.IndexFunc(points, func(p *restore.Point) bool { return p.Name == run }); i >= 0 {
 		return points[i], nil
 	}
-	return nil, hint.With(fmt.Errorf("%w for the run %s", restore.ErrNoPoint, run),
-		"swarph-jail ps --all lists the runs; one with a read-only workspace has none, and old ones expire")
+	fix := "swarph-jail ps --all lists the runs; one with a read-only workspace has none, and old ones expire"
+	if _, err := os.Lstat(run); err == nil || liveness.CheckName(run) != nil {
+		fix = "to name a file, put -- before it"
+	}
+	return nil, hint.With(fmt.Errorf("%w for the run %s", restore.ErrNoPoint, run), fix)
+}
+
+// LastChange returns the id of the run that last changed the workspace of the run id
+// before that began, or "" if there is no recent one, or if it has been undone.
+func (runs Records) LastChange(id string) string {
+	const most = 20
+	points, _ := runs.restorePoints().List() // it is only for a hint
+	i := slices.IndexFunc(points, func(p *restore.Point) bool { return p.ID == id })
+	if i < 0 {
+		return ""
+	}
+	dir := points[i].Scan.Dir
+	earlier := slices.DeleteFunc(points[i+1:], func(p *restore.Point) bool { return p.Scan.Dir != dir })
+	for _, p := range earlier[:min(len(earlier), most)] {
+		if p.Undoes != "" {
+			break
+		}
+		d, err := p.Diff()
+		if err != nil {
+			break
+		}
+		d.Close()
+		if len(d.Files)+len(d.Refs) > 0 {
+			return p.ID
+		}
+	}
+	return ""
 }
 
 func newestHere(points []*restore.Point) (*restore.Point, error) {
@@ -91,6 +121,14 @@ func (runs Records) Diff(run string) (*restore.Diff, error) {
 		d.Held = append(d.Held, restore.Held{Path: h.Path, Summary: h.String(), Lines: h.NewLines()})
 	}
 	return d, err
+}
+
+// OnlyFiles leaves in d the files at or below paths, which may be relative to the
+// current directory.
+func OnlyFiles(d *restore.Diff, paths []string) error {
+	paths, err := inWorkspace(paths, d.Workspace)
+	d.Files = slices.DeleteFunc(d.Files, func(f restore.FileChange) bool { return !place.WithinAny(filepath.Join(d.Workspace, f.Path), paths) })
+	return err
 }
 
 // Undo takes back a run, which FindPoint looks up. For "", it goes on with the run

@@ -55,7 +55,10 @@ func FindingsError(dir string, findings []preflight.Finding) error {
 	if len(findings) == 0 {
 		return nil
 	}
-	err := fmt.Errorf("refused %s, for %d finding(s)", dir, len(findings))
+	err := fmt.Errorf("refused %s, for %d findings", dir, len(findings))
+	if len(findings) == 1 {
+		err = fmt.Errorf("refused %s, for 1 finding", dir)
+	}
 	if info, failure := os.Stat(dir); failure != nil || !info.IsDir() {
 		return hint.With(err, "name a directory that you can enter")
 	}

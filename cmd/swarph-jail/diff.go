@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/cli"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
 	"github.com/BrainSurfing-tech/swarph-jail/run"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/restore"
@@ -20,13 +21,13 @@ func diffCommand() cli.Command {
 	var stat, asJSON bool
 	return cli.Command{
 		Name: "diff", Summary: "show what changed in the workspace during a run",
-		Args: "[RUN]", Most: 1,
+		Args: "[RUN] [-- PATH...]", Most: 1, Tail: cli.AfterDashes,
 		Flags: []*cli.Flag{
 			cli.BoolFlag(&stat, "stat", "list the files, in place of a patch"),
 			cli.BoolFlag(&asJSON, "json", "print that list for programs"),
 		},
-		Main: func(args, _ []string) (int, error) {
-			if slices.Contains(args, "") {
+		Main: func(args, paths []string) (int, error) {
+			if slices.Contains(args, "") || slices.Contains(paths, "") {
 				return 0, cli.Usagef("an argument is empty")
 			}
 			runs, err := run.OpenRecords()
@@ -38,8 +39,24 @@ func diffCommand() cli.Command {
 				return 0, err
 			}
 			defer d.Close()
+			if len(args) == 0 && !asJSON && len(d.Files)+len(d.Refs)+len(d.Held) == 0 {
+				defer suggestLastChange(runs, d.Run, "diff")
+			}
+			if len(paths) > 0 {
+				if err := run.OnlyFiles(d, paths); err != nil {
+					return 0, err
+				}
+			}
 			return 0, printDiff(d, stat, asJSON)
 		},
+	}
+}
+
+// suggestLastChange points past a run that changed nothing, such as a CLI's --version.
+// It never goes on to that run unasked, since a script may undo after every run.
+func suggestLastChange(runs run.Records, id, command string) {
+	if last := runs.LastChange(id); last != "" {
+		report(hint.With(errors.New("the last run to change this workspace was "+last), "swarph-jail "+command+" "+last))
 	}
 }
 

@@ -18,7 +18,7 @@ func logsCommand() cli.Command {
 	var follow, network, conversation, asJSON bool
 	return cli.Command{
 		Name: "logs", Summary: "print a detached run's output, any run's conversations, or its network log",
-		Args: "RUN", Least: 1, Most: 1,
+		Args: "[RUN]", Most: 1,
 		Flags: []*cli.Flag{
 			cli.BoolFlag(&follow, "f", "follow until the run ends"),
 			cli.BoolFlag(&network, "net", "print where the run connected"),
@@ -26,18 +26,37 @@ func logsCommand() cli.Command {
 			cli.BoolFlag(&asJSON, "json", "print the CLI's own lines of JSON"),
 		},
 		Main: func(args, _ []string) (int, error) {
-			switch {
-			case network && asJSON:
+			if network && asJSON {
 				return 0, cli.Usagef("--json is for transcripts, not for --net")
-			case network:
-				return 0, run.NetLog(os.Stdout, args[0], follow)
 			}
-			if runs, rec, err := run.Lookup(args[0]); err == nil && rec.Detached && !conversation && !asJSON {
+			name, err := namedOrNewest(args)
+			if err != nil {
+				return 0, err
+			}
+			if network {
+				return 0, run.NetLog(os.Stdout, name, follow)
+			}
+			if runs, rec, err := run.Lookup(name); err == nil && rec.Detached && !conversation && !asJSON {
 				return 0, runs.Output(cli.EscapedOnTerminal(), rec, follow, warn)
 			}
-			return 0, printTranscript(args[0], follow, asJSON)
+			return 0, printTranscript(name, follow, asJSON)
 		},
 	}
+}
+
+func namedOrNewest(args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], nil
+	}
+	runs, err := run.OpenRecords()
+	if err != nil {
+		return "", err
+	}
+	rec, err := runs.FindOrNewest("")
+	if err != nil {
+		return "", err
+	}
+	return rec.ID, nil
 }
 
 func printTranscript(name string, follow, asJSON bool) error {

@@ -36,6 +36,9 @@ func undoCommand() cli.Command {
 			if err == nil {
 				err = printUndo(outcome, options.DryRun)
 			}
+			if err == nil && len(args)+len(paths)+len(outcome.Steps) == 0 {
+				suggestLastChange(runs, outcome.Run, "undo")
+			}
 			return 0, err
 		},
 	}

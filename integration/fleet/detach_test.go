@@ -27,6 +27,7 @@ func TestADetachedRunIsWaitedForAndRead(t *testing.T) {
 		following.Wait().Want(0, "out\nerr\nlast\n", "held")
 		op.Jail("wait", id).Want(7)
 		op.Jail("logs", id).Want(0, "out\nerr\nlast\n", "swarph-jail approve "+id)
+		op.Jail("logs").Want(0, "out\nerr\nlast\n")
 		op.Sh(`swarph-jail logs $(echo piped | swarph-jail run --detach cat) -f`).Exactly("piped\n")
 	})
 }

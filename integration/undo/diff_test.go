@@ -66,3 +66,27 @@ func TestDiffListsTheCommitsOfSubmodules(t *testing.T) {
 	slices.Sort(lines)
 	b.same("[:beside :top copy:cloned lib/s:deep]", fmt.Sprint(lines))
 }
+
+func TestDiffOfSomeFiles(t *testing.T) {
+	b := newBench(rig.User(t), dirty)
+	b.jailed(`write file new; write src/a new; rm src/deep/b`).Want(0)
+	b.Jail("diff", "--stat", "--", "src").Want(0, "src/a", "src/deep/b", "2 files changed")
+	b.in("src").Jail("diff", "--", "deep/b", "../file").Want(0, "a/src/deep/b", "a/file").Without("src/a")
+	b.Jail("diff", "file").Want(1, "put -- before it")
+	b.Jail("undo", "src/deep/b").Want(1, "put -- before it")
+}
+
+func TestARunThatChangedNothingPointsToTheLastThatDid(t *testing.T) {
+	b := newBench(rig.User(t), dirty)
+	before := b.state()
+	b.jailed(`rm -r notes`).Want(0)
+	b.jailed(`true`).Want(0)
+	b.jailed(`true`).Want(0)
+	id := undoID(b.Jail("undo").Want(0, "nothing to undo"))
+	b.Jail("diff").Want(0, "swarph-jail diff "+id)
+	b.Jail("undo", id).Want(0, "notes/todo")
+	b.same(before, b.state())
+
+	b.jailed(`true`).Want(0)
+	b.Jail("undo").Want(0, "nothing to undo").Without("swarph-jail undo")
+}

@@ -190,7 +190,7 @@ func (c Command) call(args []string) (int, error) {
 	}
 	switch {
 	case len(args) < c.Least:
-		return 0, Usagef("an argument is missing")
+		return 0, Usagef("an argument is missing: %s takes %s", c.Name, c.Args)
 	case len(args) > c.Most:
 		return 0, Usagef("unexpected argument %q", args[c.Most])
 	}
