@@ -95,6 +95,7 @@ func (g *Guard) Finish(ran bool) []Report {
 		releaseLock(lock)
 	}
 	if g.pending == nil {
+		g.before.removePlaceholders()
 		return nil
 	}
 	defer unix.Close(g.top)
@@ -104,6 +105,7 @@ func (g *Guard) Finish(ran bool) []Report {
 	if ran {
 		c.checkAll()
 	}
+	c.removePlaceholders()
 	if !c.unfinished {
 		c.removeCopies()
 		g.pending.remove()

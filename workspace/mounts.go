@@ -11,6 +11,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/rootfs"
+	"github.com/BrainSurfing-tech/swarph-jail/workspace/nolink"
 )
 
 // planMounts keeps the jail from the parts of git directories that name programs.
@@ -119,12 +120,12 @@ func (g *Guard) mountWorktrees(common string, own bool, repos []preflight.Reposi
 		return
 	}
 	records, _ := os.ReadDir(dir)
-	records = slices.DeleteFunc(records, func(e os.DirEntry) bool { return e.Name() == placeholder })
+	records = slices.DeleteFunc(records, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), nolink.OwnPrefix) })
 	if !g.ensure(dir, unix.S_IFDIR) || len(records) > 0 && !g.ensure(readOnly, unix.S_IFDIR) {
 		g.pin(dir, why)
 		return
 	}
-	g.ensurePlaceholder(dir)
+	g.missing = append(g.missing, func() error { return g.before.createPlaceholder(dir) })
 	private := privateCopy{kind: copyOfWorktrees, of: dir}
 	if len(records) > 0 {
 		g.Entries = append(g.Entries, rootfs.Entry{Kind: rootfs.Bind, Path: readOnly, Source: dir, Owned: true, Why: why})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -41,40 +42,48 @@ func unlessExists(err error) error {
 	return err
 }
 
-// Git removes its worktrees directory whenever that is empty, in gc among others. The
-// placeholder keeps it from being so. It is a record that git does not prune, since
-// it is locked, and does not list, since it names no work tree.
-const (
-	placeholder     = ".swarph-jail"
-	placeholderText = "Keeps git from removing the directory above, on which swarph-jail mounts. While no jail runs, it can go.\n"
-)
+// Git removes its worktrees directory whenever that is empty, in gc among others. A run's
+// placeholder keeps it from being so. It is a record that git does not prune, since it
+// is locked, and does not list, since it names no work tree. It must go with the run:
+// git neither absorbs nor removes a submodule that has any record.
+const placeholderText = "Keeps git from removing the directory above, on which swarph-jail mounts. If no jail runs, it can go.\n"
 
-func (g *Guard) ensurePlaceholder(worktrees string) {
-	if kindOf(worktrees+"/"+placeholder+"/locked") == 0 && unix.Access(filepath.Dir(worktrees), unix.W_OK) == nil &&
-		!errors.Is(unix.Access(worktrees, unix.W_OK), unix.EACCES) {
-		g.missing = append(g.missing, func() error { return createPlaceholder(worktrees) })
+func (b *baseline) placeholderIn(dir string) string { return dir + "/" + nolink.OwnPrefix + b.run }
+
+// createPlaceholder moves it in whole, or git could prune it before it is locked.
+func (b *baseline) createPlaceholder(worktrees string) error {
+	const tries = 100 // each fails only if git removes the directory in that very moment
+	common := filepath.Dir(worktrees)
+	if unix.Access(common, unix.W_OK) != nil || errors.Is(unix.Access(worktrees, unix.W_OK), unix.EACCES) {
+		return nil // then this user's git leaves it alone too
+	}
+	w, mode, draft := newWriter(common), lstat(common).Mode, b.placeholderIn(common)
+	defer w.Close()
+	err := w.Mkdir(draft, mode)
+	if err == nil {
+		err = w.Write(draft+"/locked", unix.S_IFREG|mode&0o666, strings.NewReader(placeholderText), 0)
+	}
+	for try := 0; err == nil || nolink.Missing(err) && try < tries; try++ {
+		if err = createEmpty(worktrees, unix.S_IFDIR); err == nil {
+			if err = w.Rename(draft, b.placeholderIn(worktrees)); err == nil {
+				return nil
+			}
+		}
+	}
+	removePlaceholder(draft)
+	return err
+}
+
+func (b *baseline) removePlaceholders() {
+	for _, c := range b.copies {
+		if c.kind == copyOfWorktrees {
+			removePlaceholder(b.placeholderIn(c.of))
+		}
 	}
 }
 
-// createPlaceholder moves it in whole, or git could prune it before it is locked.
-func createPlaceholder(worktrees string) error {
-	const tries = 100 // each fails only if git removes the directory in that very moment
-	common := filepath.Dir(worktrees)
-	w, mode := newWriter(common), lstat(common).Mode
+func removePlaceholder(path string) {
+	w := newWriter(filepath.Dir(path))
 	defer w.Close()
-	draft := common + "/" + placeholder + "-" + w.Tag
-	defer func() { _ = cmp.Or(w.Remove(draft+"/locked"), w.Rmdir(draft)) }() // it is left only if another launch came first
-	err := cmp.Or(w.Mkdir(draft, mode), createFile(draft+"/locked", placeholderText))
-	if err != nil {
-		return err
-	}
-	for range tries {
-		if err = createEmpty(worktrees, unix.S_IFDIR); err == nil {
-			err = w.Rename(draft, worktrees+"/"+placeholder)
-		}
-		if !nolink.Missing(err) {
-			break
-		}
-	}
-	return unlessExists(err)
+	_ = cmp.Or(w.Remove(path+"/locked"), w.Rmdir(path)) // no reason to fail a run
 }

@@ -79,9 +79,12 @@ func resume(stateDir, name string, endTime EndTime) (LateCheck, error) {
 		}
 	}
 	c.ended = ended.UnixNano()
-	if c.checkAll(); !c.unfinished {
+	c.checkAll()
+	c.removePlaceholders()
+	if !c.unfinished {
 		c.removeCopies()
 		err = os.Remove(path)
+		b.removeHostList()
 	}
 	return LateCheck{b.run, c.reports}, err
 }

@@ -3,6 +3,8 @@ package repos
 import (
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
 )
@@ -20,6 +22,35 @@ func TestTheHostsTidyingDropsNoMount(t *testing.T) {
 				b.host(tidy + `; git worktree add -q ../w`).Want(0)
 				resume().Exactly("paused\n")
 				b.host(`git -C ../w status --porcelain; git -C mine status --porcelain; git worktree list | wc -l; git worktree prune -nv; git fsck --no-dangling`).Exactly("3\n")
+			})
+		})
+	}
+}
+
+// Git refuses to absorb or remove a submodule that has anything in .git/worktrees.
+func TestARunLeavesNoWorktreeRecord(t *testing.T) {
+	for name, end := range map[string]func(bench){
+		"ended": func(b bench) { b.jailed(``).Exactly("") },
+		"overlapped": func(b bench) {
+			_, resume := b.paused(`git worktree add -q --detach mine`, `git -C mine status --porcelain; git worktree remove mine`)
+			b.jailed(``).Exactly("")
+			b.host(`git worktree prune`).Want(0)
+			resume().Exactly("paused\n")
+		},
+		"killed": func(b bench) {
+			p, _ := b.paused(`write .envrc x`, ``)
+			rig.Check(b.T, unix.Kill(-p.Pid, unix.SIGKILL))
+			p.Await("swarph-jail approve")
+		},
+		"undone": func(b bench) {
+			b.jailed(`rm file; rm -rf .git/objects .git/refs`)
+			b.Jail("undo").Want(0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachOperator(t, `git clone -q . s; git submodule -q add "$TOP/repo" s; commit`, func(_ *testing.T, b bench) {
+				end(b.in("s"))
+				b.host(`find s/.git -name '.swarph-jail*'; git rm -qf s 2>/dev/null`).Exactly("")
 			})
 		})
 	}

@@ -18,10 +18,12 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/gitdb"
+	"github.com/BrainSurfing-tech/swarph-jail/workspace/nolink"
 )
 
 const maxWorktrees = 10_000
@@ -73,7 +75,9 @@ func listWorktrees(commonDir string) (map[string]string, error) {
 		return worktrees, tooMany(maxWorktrees, "work trees")
 	}
 	for _, e := range entries {
-		worktrees[commonDir+"/worktrees/"+e.Name()] = "worktrees/" + e.Name() + "/"
+		if !strings.HasPrefix(e.Name(), nolink.OwnPrefix) { // each running jail has one
+			worktrees[commonDir+"/worktrees/"+e.Name()] = "worktrees/" + e.Name() + "/"
+		}
 	}
 	return worktrees, err
 }

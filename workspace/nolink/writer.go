@@ -17,6 +17,9 @@ import (
 
 const permissions = 0o7777
 
+// OwnPrefix starts the name of whatever swarph-jail puts among the user's files for a while.
+const OwnPrefix = ".swarph-jail-"
+
 // A Writer changes files, each in one step. It makes missing directories, opens
 // up those that deny their owner access until Close, and renames what is in the
 // way rather than delete it. What root makes belongs to its directory's owner.
@@ -186,7 +189,7 @@ func (w *Writer) Mkdir(path string, mode uint32) error {
 // to content, or a FIFO. modified is its mtime in nanoseconds, or 0 for now.
 func (w *Writer) Write(path string, mode uint32, content io.Reader, modified int64) error {
 	return w.in("write", path, true, func(dir int, name string) error {
-		temporary := ".swarph-jail-" + w.Tag
+		temporary := OwnPrefix + w.Tag
 		_ = unix.Unlinkat(dir, temporary, 0) // there is rarely one
 		err := create(dir, temporary, mode, content)
 		if err == nil {
@@ -214,7 +217,7 @@ func (w *Writer) Write(path string, mode uint32, content io.Reader, modified int
 // wraps fs.ErrExist if there is one already.
 func (w *Writer) Create(path string, mode uint32, content io.Reader) error {
 	return w.in("create", path, false, func(dir int, name string) error {
-		temporary := ".swarph-jail-" + w.Tag
+		temporary := OwnPrefix + w.Tag
 		defer unix.Unlinkat(dir, temporary, 0) //nolint:errcheck // it may not have been made
 		if err := cmp.Or(create(dir, temporary, mode, content), own(dir, temporary)); err != nil {
 			return err

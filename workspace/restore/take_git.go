@@ -179,6 +179,9 @@ func splitGitPath(path string) (prefix, rest string) {
 
 // savedInGitDir takes a directory's path, which is empty or ends in a slash.
 func savedInGitDir(dir, name string) bool {
+	if strings.HasPrefix(name, nolink.OwnPrefix) && (dir == "" || dir == "worktrees/") {
+		return false
+	}
 	switch dir {
 	case "":
 		// What takeLFS saves, caches and logs, and the lock that a live run may hold.
