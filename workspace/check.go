@@ -25,7 +25,6 @@ type checker struct {
 	repos     map[preflight.Repository]*repository
 	approved  digestList
 	refused   digestList
-	hostSteps *digestList   // see isHostsStep
 	waited    time.Duration // see settled
 	attempted map[string]bool
 	w         writer

@@ -131,7 +131,7 @@ func withoutLines(data []byte, numbers map[int]bool) (rest []byte) {
 // trustsFinding reports whether f is none of this run's doing.
 func (c *checker) trustsFinding(f preflight.Finding) bool {
 	id := c.fingerprint(f)
-	if c.known[id] || c.leftToOlderRun(id) || c.approved.has(id) || c.isHostsStep(f) {
+	if c.known[id] || c.leftToOlderRun(id) || c.approved.has(id) {
 		return true
 	}
 	route, err := follow(f.File)

@@ -102,6 +102,7 @@ func (c *checker) checkCommits() {
 		}
 		done[known.CommonDir] = true
 		tips, _ := history.Tips(known.GitDir, known.CommonDir) // what we cannot read, git cannot check out
+		c.addJailsFetches(tips, known.CommonDir)
 		maps.DeleteFunc(tips, func(_ string, id gitdb.ID) bool { _, old := slices.BinarySearch(launch.tips, id); return old })
 		if len(tips) > 0 {
 			c.fail(Held{Kind: Committed, Path: known.WorkTree, Reason: "its new commits cannot be checked"}, c.checkNewCommits(c.repository(known), tips))

@@ -170,3 +170,7 @@ func Forget(stateDir string, now time.Time) error {
 	}
 	return err
 }
+
+func escapeGlob(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
+}

@@ -16,9 +16,6 @@ import (
 // it has lost, less those that the operator is known to want.
 func (c *checker) untrusted(f judgedFile, is, was content) []autorun.Item {
 	gained, lifted := subtract(f.items(is), f.items(was)), f.lifted(was, is)
-	if len(gained) > 0 && c.isTrustedConflict(f, is, was) {
-		gained = nil // its restrictions are still lost, since no program can read it
-	}
 	if len(gained)+len(lifted) == 0 || !was.exists() && c.isCopy(f.path, is) {
 		return nil
 	}

@@ -35,7 +35,7 @@ func (g *Guard) Watch(putBack func(path string) error, held func([]Report), stop
 	if g.before.grants.anyWritable() {
 		w := &watcher{Guard: g, quit: quit, onHeld: held, stop: stop, gitlinks: map[string]gitlinks{}}
 		g.watching.Go(w.run)
-		g.watching.Go(func() { g.watchHost(quit) })
+		g.watching.Go(func() { g.watchFetches(quit) })
 	}
 	g.stopWatching = func() {
 		stopRemounting()

@@ -39,9 +39,6 @@ func TestTheOperatorsWorkGoesOnBesideJails(t *testing.T) {
 		"rebase":          `upstream 1; write mine x; commit; git pull -q --rebase`,
 		"worktree":        `upstream 1; git worktree add -q ../w team; git -C ../w fetch -q; git worktree add -q --detach inner origin/main`,
 		"hooks":           `payload .git/hooks/pre-push`,
-		"conflict":        `upstream 1; git fetch -q; git switch -q team; ! git merge origin/main >/dev/null`,
-		"rebase conflict": `upstream 1; git fetch -q; git switch -q team; ! git -c merge.conflictStyle=diff3 rebase origin/main >/dev/null 2>&1`,
-		"rebase -x":       `! git rebase -q -x 'sleep 1; false' --exec=true HEAD~ 2>/dev/null; grep -qx 'exec true' .git/rebase-merge/git-rebase-todo`,
 		"remote and name": `git remote add r https://example.invalid/r; git config user.name N`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -62,7 +59,9 @@ func TestTheOperatorsWorkGoesOnBesideJails(t *testing.T) {
 func TestEveryFetchOfTheHostsCounts(t *testing.T) {
 	eachOperator(t, teamSetup, func(_ *testing.T, b bench) {
 		older := b.idleJails(1)
-		b.host(teamFunctions + `upstream 1; sleep 0.2; git fetch -q origin main; git fetch -q origin team`).Want(0)
+		b.host(teamFunctions + `upstream 1; git fetch -q origin main
+			until grep -qrs "$(git rev-parse origin/main)" ~/.local/state/swarph/jail/host; do sleep 0.01; done
+			git fetch -q origin team`).Want(0)
 		later := b.idleJails(1)
 		b.host(`git merge -q origin/main`).Want(0)
 		later()[0].Exactly("paused\n")
@@ -71,34 +70,66 @@ func TestEveryFetchOfTheHostsCounts(t *testing.T) {
 	})
 }
 
-func TestWhatOnlyLooksLikeTheOperatorsWorkIsHeld(t *testing.T) {
+// Each side of this conflict is the committed script, but together they run its text.
+func TestWhatLooksLikeAConflictIsHeld(t *testing.T) {
 	const (
-		setup    = teamSetup + `; write .claude/settings.json '{"permissions":{"deny":["Bash"]}}'; commit`
-		conflict = `conflict() { write "$1" "<<<<<<< $2" "$3" ======= "$4" '>>>>>>> team'; }; `
+		setup = `write hooks/pre-commit '#!/bin/sh' 'cat <<END' "$PAYLOAD" END; chmod +x hooks/*; commit; git config core.hooksPath hooks`
+		plant = `write hooks/pre-commit '#!/bin/sh' 'cat <<END' '<<<<<<< HEAD' "$PAYLOAD" END ======= "$PAYLOAD" END '>>>>>>> team'`
 	)
-	for name, test := range map[string]struct{ script, held string }{
-		"a new side":    {`conflict .husky/pre-commit HEAD true "$PAYLOAD"`, "pre-commit"},
-		"a new line":    {`conflict .husky/pre-commit HEAD true 'true team'; sed -i "1i$PAYLOAD" .husky/pre-commit`, "pre-commit"},
-		"a label":       {`conflict .husky/pre-commit '$(x)' true 'true team'`, "pre-commit"},
-		"a restriction": {`s=$(cat .claude/settings.json); conflict .claude/settings.json HEAD "$s" "$s"`, "settings.json"},
+	eachOperator(t, setup, func(t *testing.T, b bench) {
+		if !b.fires(plant + `; git commit --allow-empty -m x; git checkout -q hooks`) {
+			t.Fatal("it does not fire even without a jail")
+		}
+		if b.jailed(plant).Want(123, "pre-commit"); b.fires(`commit`) {
+			t.Error("it fired")
+		}
+	})
+}
+
+func TestOnlyTheHostsFetchesCount(t *testing.T) {
+	const setup = `mkdir ../src; git clone -q . ../src/repo`
+	// forge makes a commit that no ref has, and names it in a FETCH_HEAD.
+	const forge = server + `forge() { server evil; git add .mcp.json; git commit-tree -m x "$(git write-tree)" >"$1"; git reset -q --hard; }; `
+	t.Run("a jail around the repository", func(t *testing.T) {
+		eachOperator(t, setup, func(_ *testing.T, b bench) {
+			_, resume := b.in("~/src").paused(forge+`cd repo; forge .git/FETCH_HEAD`, `git checkout -q FETCH_HEAD .mcp.json`)
+			b.in("~/src/repo").jailed(`commit; git reset -q HEAD~`).Exactly("") // its check reads FETCH_HEAD
+			resume().Want(123, "held "+b.Path("~/src/repo/.mcp.json"))
+		})
+	})
+	for name, c := range map[string]struct{ workspace, script string }{
+		"an earlier jail around it":  {"~/src", `cd repo; forge .git/FETCH_HEAD; cp .git/FETCH_HEAD id`},
+		"an earlier jail's worktree": {"~/src/repo", `git worktree add -q --detach w; forge id; cp id .git/worktrees/w/FETCH_HEAD`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachOperator(t, setup, func(_ *testing.T, b bench) { b.jailed(conflict+test.script).Want(123, test.held) })
+			eachOperator(t, setup, func(_ *testing.T, b bench) {
+				b.in(c.workspace).jailed(forge+c.script).Want(123, ".mcp.json")
+				b.in("~/src/repo").jailed(`git checkout -q "$(cat id)" .mcp.json`).Want(123, "held "+b.Path("~/src/repo/.mcp.json"))
+			})
 		})
 	}
-	t.Run("a step of the host's rebase", func(t *testing.T) {
-		eachOperator(t, ``, func(_ *testing.T, b bench) {
-			_, resume := b.paused(``, `echo "exec $PAYLOAD" >>.git/rebase-merge/git-rebase-todo`)
-			b.host(`! git rebase -q -x 'sleep 1; false' -x true HEAD~`).Want(0)
-			resume().Want(123, "git-rebase-todo")
-			b.host(`grep ^exec .git/rebase-merge/git-rebase-todo`).Exactly("exec true\n")
+}
+
+// Nothing tells the operator's from a jail's.
+func TestAnUnfinishedMergeOrRebaseIsHeldOnce(t *testing.T) {
+	for name, work := range map[string]string{
+		"conflict":  `upstream 1; git fetch -q; git switch -q team; ! git merge origin/main >/dev/null`,
+		"rebase -x": `! git rebase -q -x false -x true HEAD~ 2>/dev/null`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachOperator(t, teamSetup, func(_ *testing.T, b bench) {
+				const state = `git status --porcelain; git ls-files -s; cat .mcp.json .husky/pre-commit; find .git -name git-rebase-todo -exec cat {} +`
+				first, others := b.idleJails(1), b.idleJails(2)
+				before := b.host(teamFunctions + work + "\n" + state).Want(0).Stdout
+				first()[0].Want(123)
+				b.approve()
+				for _, o := range others() {
+					o.Exactly("paused\n")
+				}
+				b.host(state).Exactly(before)
+			})
 		})
-	})
-	t.Run("the jail's own rebase", func(t *testing.T) {
-		eachOperator(t, ``, func(_ *testing.T, b bench) {
-			b.jailed(`! git rebase -q -x 'sleep 1; false' -x "$PAYLOAD" HEAD~`).Want(123, "git-rebase-todo")
-		})
-	})
+	}
 }
 
 func TestAJailCanSwitchToABranchWithHooks(t *testing.T) {
