@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -56,7 +57,8 @@ func (a *archive) add(dir string, names []string) error {
 		if a.size, a.files = a.size+min(info.Size(), maxArchive+1), a.files+1; a.size > maxArchive || a.files > maxArchiveFiles {
 			return errArchiveFull
 		}
-		header := &tar.Header{Name: dir + name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
+		modified := info.ModTime().Truncate(time.Second) // or it is rounded into the future, of which tar warns
+		header := &tar.Header{Name: dir + name, Mode: int64(info.Mode().Perm()), ModTime: modified}
 		switch info.Mode().Type() {
 		case fs.ModeSymlink:
 			header.Typeflag = tar.TypeSymlink
@@ -74,6 +76,9 @@ func (a *archive) add(dir string, names []string) error {
 }
 
 func (a *archive) addContents(header *tar.Header, info fs.FileInfo) error {
+	if mode := info.Mode().Perm(); mode&0o400 == 0 || info.IsDir() && mode&0o100 == 0 {
+		_ = a.from.Chmod(header.Name, 0o500) // or Open says why
+	}
 	f, err := a.from.Open(header.Name)
 	if err != nil {
 		return err

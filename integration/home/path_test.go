@@ -91,6 +91,7 @@ func TestNothingVanishesBesideTheWorkspaceInSilence(t *testing.T) {
 			op.Sh("cd $(mktemp -d -p ~) && " + unpack + " && cat report.txt x/file && readlink x/link && ls -A . x").
 				Exactly("out\nin\n/etc/hostname\n.:\nreport.txt\nx\n\nx:\nfile\nlink\n")
 		}
+		op.Jail("run", "sh", "-c", "mkdir ../shut; echo in >../shut/file; chmod 0 ../shut/file ../shut").Want(0, "tar -xf")
 		op.Jail("run", "truncate", "-s", "1T", "../huge").Want(0, "huge; it is lost: it is over 256 MiB")
 	})
 }
