@@ -41,6 +41,9 @@ func (c *checker) landConfig(path string, private privateCopy) {
 	if len(is.data) == 0 || is.isLink() || bytes.Equal(is.data, was) { // no git leaves it so
 		return
 	}
+	if !bytes.Contains(is.data, []byte(keepReflogs)) { // git rewrote the copy from the host's file, while that was uncovered
+		was = bytes.TrimSuffix(was, []byte(keepReflogs))
+	}
 	changes, _ := configedit.Diff(was, is.data) // what git could not parse has nothing to keep
 	var lands, held []configedit.Change
 	for _, change := range changes {

@@ -89,3 +89,11 @@ func TestAJailCanAddWorktrees(t *testing.T) {
 		b.jailed(`git config -f .git/worktrees/w/config.worktree core.fsmonitor "$PAYLOAD"`, "--rw", ".git/worktrees").Want(123, "w/config.worktree")
 	})
 }
+
+// Git does the same if it reads the host's file, in the moment before that is covered again.
+func TestDroppingWhatWasAddedToTheConfigIsNoChange(t *testing.T) {
+	eachOperator(t, `git worktree add -q --detach ../w`, func(_ *testing.T, b bench) {
+		b.jailed(`git config --local --remove-section gc; git config color.ui never`).Exactly("")
+		b.host(`git config color.ui; ! git config gc.reflogExpire`).Exactly("never\n")
+	})
+}
