@@ -28,7 +28,7 @@ func Capture(cfg Config, limit int64) (status int, output string, err error) {
 		_, _ = io.Copy(io.Discard, r) // so that the writer never blocks
 		printed <- start
 	}()
-	cfg.Setup.Mode = setupNone
+	cfg.Setup.Mode, cfg.helper = setupNone, true
 	cfg.Streams = sandbox.Streams{null, w, w}
 	status, err = Run(cfg)
 	if closeErr := w.Close(); err == nil {

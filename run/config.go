@@ -85,6 +85,9 @@ type Config struct {
 	Started func(pid int)
 	// Warn is told whatever the operator should know that does not end the run.
 	Warn func(error)
+
+	// helper marks a jail that does a job of ours, such as comparing a checkout with --base.
+	helper bool
 }
 
 // A Grant is one --ro or --rw.

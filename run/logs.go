@@ -87,7 +87,7 @@ func (runs Records) openHome(rec *liveness.Record) (*os.Root, error) {
 	}
 	if !rec.Kept {
 		return nil, hint.With(fmt.Errorf("run %s has ended, and left no conversation", rec.Label()),
-			"a run with --no-history, --untrusted or no provider keeps one only with --name and --keep")
+			"only --detach keeps a run's output; one with --no-history, --untrusted or no provider keeps a conversation only with --name and --keep")
 	}
 	home, err := os.OpenRoot(KeptHomePath(runs.dirs, rec.Name))
 	if errors.Is(err, fs.ErrNotExist) {

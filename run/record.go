@@ -18,6 +18,9 @@ type record struct {
 
 func (r *record) plan(d *draft) (err error) {
 	rec := liveness.Record{ID: d.id, Name: d.cfg.Name, Peer: d.cfg.Peer, Kept: d.cfg.Keep && d.cfg.Name != "", Workspace: d.workspace, Claims: d.cfg.Claims, Detached: d.cfg.Detached}
+	if d.cfg.helper { // or show and logs would take it for the newest run there
+		rec.Workspace = ""
+	}
 	if d.provider != nil {
 		rec.Provider = d.provider.Name
 	}

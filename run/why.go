@@ -53,6 +53,9 @@ func Why(cfg Config, subject string) (Answer, error) {
 	if program, err := exec.LookPath(subject); err == nil {
 		answer, err := d.explainPath(program)
 		answer.Rule = "it is " + program + ", and " + answer.Rule
+		if answer.Verdict == rootfs.ReadOnly.String() { // which is enough to run it
+			answer.Flag = ""
+		}
 		return answer, err
 	}
 	return d.explainHost(subject)

@@ -52,6 +52,7 @@ func TestDoctor(t *testing.T) {
 		op.Jail("doctor").Want(0, "seccomp", "namespaces", "ok  claude", "none found for codex").Without("FAIL", "sign in", secret, "own-access-token")
 		op.Jail("doctor", "--json").Want(0, `"ok": true`, "codex login")
 		op.Jail("undo").Want(1, "no restore point") // so it cannot hide a run from undo, nor overlap one
+		op.Jail("show").Want(1, "no run has had")
 		op.Sh("cd && swarph-jail doctor").Want(0)
 		op.Write("~/.config/swarph/jail.yaml", "defaults: {ro: ~/gone}")
 		op.Jail("doctor").Want(1, "FAIL", "gone: no such file") // as the first run would
