@@ -16,14 +16,6 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/nolink"
 )
 
-// A stamp changes whenever a file does.
-type stamp struct {
-	size, changed int64
-	inode         uint64
-}
-
-func stampOf(st *unix.Stat_t) stamp { return stamp{st.Size, st.Ctim.Nano(), st.Ino} }
-
 // An item is a file or a link to be copied.
 type item struct {
 	name string

@@ -182,7 +182,7 @@ func (c *creation) layer(ig *ignoredDir) (Layer, error) {
 	if used() {
 		return l, nil
 	}
-	time.Sleep(min(tick, time.Until(time.Unix(0, ig.newest).Add(tick))))
+	time.Sleep(tickAfter(ig.newest) - max(0, time.Since(time.Unix(0, ig.newest))))
 	unfinished := final + "." + c.fork.ID
 	if err = c.fillLayer(unfinished, ig, c.fork.store.newestLayers()[series].name); err == nil {
 		err = cmp.Or(os.WriteFile(unfinished+"/"+listingFile, listing, 0o600), os.Chtimes(unfinished, time.Time{}, ig.seen))

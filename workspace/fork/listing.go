@@ -12,9 +12,6 @@ import (
 // listingFile lies beside a layer's tree, and describes what that is a copy of.
 const listingFile = "listing"
 
-// A file or a directory can change again within one tick of the clock, and keep its stamp.
-const tick = 20 * time.Millisecond
-
 // A listing is an ignoredDir as it is stored.
 type listing struct {
 	bytes, files int64
@@ -82,9 +79,8 @@ func (l listing) describes(top string, listed time.Time) bool {
 		return false
 	}
 	defer unix.Close(topFD)
-	settled := listed.Add(-tick).UnixNano()
 	return inBatches(l.dirs, func(dir listedDir) error {
-		if dir.stamp.changed > settled || !dir.unchanged(topFD) {
+		if !dir.stamp.settled(listed) || !dir.unchanged(topFD) {
 			return errChanged
 		}
 		return nil

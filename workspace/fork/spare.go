@@ -2,6 +2,7 @@ package fork
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,14 +34,14 @@ const maxSpareFile = 1 << 20
 // planSpare comes before dirs are copied, which changes their items.
 func (c *creation) planSpare(dirs []*directory) *spare {
 	s := &spare{store: c.fork.store, name: c.series(c.Scan.Dir), workspace: c.Scan.Dir}
-	settled := time.Now().Add(-tick).UnixNano()
+	now := time.Now()
 	for _, d := range dirs {
-		if d.path == s.workspace { // the fork has made that one already
+		if d.path == s.workspace { // a fork usually makes that one first, for .git
 			continue
 		}
 		items := slices.DeleteFunc(slices.Clone(d.items), func(it item) bool {
 			_, secret := c.standIns[d.path+"/"+it.name]
-			return secret || it.stamp.size > maxSpareFile || it.stamp.changed > settled
+			return secret || it.stamp.size > maxSpareFile || !it.stamp.settled(now)
 		})
 		s.dirs = append(s.dirs, &directory{path: d.path, items: items})
 	}
@@ -58,24 +59,48 @@ func (f *Fork) MakeSpare(ctx context.Context) {
 	if f.spare = nil; s == nil || f.Throwaway || len(s.dirs) == 0 {
 		return
 	}
-	unshare, err := s.store.share()
-	if err != nil {
-		return
-	}
-	defer unshare()
-	_ = os.MkdirAll(s.path(""), 0o700) // or the lock fails
-	lock, err := lockDir(s.path(""), unix.LOCK_EX|unix.LOCK_NB)
+	lock, err := s.lock()
 	if err != nil {
 		return
 	}
 	defer lock.Close()
-	if unix.Access(s.path(originsFile), unix.F_OK) == nil || store.RemoveTree(s.path(treeDir)) != nil {
+	if unix.Access(s.path(originsFile), unix.F_OK) == nil || store.RemoveTree(s.path(treeDir)) != nil || !s.fits() {
 		return
 	}
 	origins, err := s.fill(ctx)
 	if err != nil || store.Replace(s.path(originsFile), origins, 0o600) != nil {
 		_ = store.RemoveTree(s.path(treeDir)) // the disk may be full
 	}
+}
+
+// lock makes the spare's directory, and keeps sweeps and other forks out of it.
+func (s *spare) lock() (*os.File, error) {
+	unshare, err := s.store.share()
+	if err != nil {
+		return nil, err
+	}
+	defer unshare()
+	_ = os.MkdirAll(s.path(""), 0o700) // or the lock fails
+	return lockDir(s.path(""), unix.LOCK_EX|unix.LOCK_NB)
+}
+
+// fits reports whether the spare takes at most a tenth of the free blocks and inodes.
+// Jails write their work to the same file system.
+func (s *spare) fits() bool {
+	var free unix.Statfs_t
+	if unix.Statfs(s.path(""), &free) != nil {
+		return false
+	}
+	var bytes, files uint64
+	for _, d := range s.dirs {
+		files += uint64(len(d.items)) + 1
+		for _, it := range d.items {
+			bytes += uint64(it.stamp.size)
+		}
+	}
+	const block = 4096 // what each file may waste
+	countsInodes := free.Files > 0
+	return bytes+files*block <= free.Bavail*uint64(free.Bsize)/10 && (!countsInodes || files <= free.Ffree/10)
 }
 
 func (s *spare) fill(ctx context.Context) (origins []byte, err error) {
@@ -123,17 +148,22 @@ func (c *creation) takeSpare(s *spare, dirs []*directory) error {
 	}
 	defer lock.Close()
 	data, err := os.ReadFile(s.path(originsFile))
-	if err != nil || os.Remove(s.path(originsFile)) != nil || os.MkdirAll(c.fork.path(treeDir), 0o700) != nil {
+	if err != nil || os.Remove(s.path(originsFile)) != nil {
 		return nil //nolint:nilerr // another fork has taken it
 	}
 	wanted := make(map[string]*directory, len(dirs))
 	var taken []*directory
+	// The fork already has the directories that lead to a git directory, so it takes those below them.
+	exists := map[string]bool{filepath.Dir(s.workspace): true}
 	for _, d := range dirs {
 		to := c.fork.private(d.path)
-		wanted[to] = d
-		// The name is in use if a git directory lies below it.
-		if filepath.Dir(d.path) == s.workspace && unix.Renameat2(unix.AT_FDCWD, s.copyOf(d.path), unix.AT_FDCWD, to, unix.RENAME_NOREPLACE) == nil {
+		if wanted[to] = d; !exists[filepath.Dir(d.path)] {
+			continue
+		}
+		if err := unix.Renameat2(unix.AT_FDCWD, s.copyOf(d.path), unix.AT_FDCWD, to, unix.RENAME_NOREPLACE); err == nil {
 			taken = append(taken, &directory{path: to})
+		} else if errors.Is(err, unix.EEXIST) {
+			exists[d.path] = true
 		}
 	}
 	return prune(taken, wanted, decodeOrigins(data))

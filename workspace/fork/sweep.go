@@ -61,11 +61,9 @@ func (s Store) Sweep(now time.Time, eager Sweep) (int, error) {
 	if err == nil { // or there is no telling which are needed
 		for _, dir := range []string{layersDir, sparesDir} {
 			for _, name := range names(s.path(dir)) {
-				info, failure := os.Stat(s.path(dir, name))
-				if failure == nil && !needed[name] && (eager.Layers || now.Sub(info.ModTime()) > keepFinished) {
-					_, failure = s.trash(s.path(dir, name))
+				if !needed[name] {
+					err = errors.Join(err, s.trashCopy(s.path(dir, name), now, eager.Layers))
 				}
-				err = errors.Join(err, failure)
 			}
 		}
 	}
@@ -74,6 +72,21 @@ func (s Store) Sweep(now time.Time, eager Sweep) (int, error) {
 		err = errors.Join(err, store.RemoveTree(s.path(trashDir, name)))
 	}
 	return removed, err
+}
+
+// trashCopy takes a layer or a spare that has had its time, unless it is being made.
+func (s Store) trashCopy(dir string, now time.Time, eager bool) error {
+	info, err := os.Stat(dir)
+	if err != nil || !eager && now.Sub(info.ModTime()) <= keepFinished {
+		return err
+	}
+	lock, err := lockDir(dir, unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil
+	}
+	defer lock.Close()
+	_, err = s.trash(dir)
+	return err
 }
 
 func (s Store) trashForks(now time.Time, eager bool) (removed int, needed map[string]bool, err error) {
