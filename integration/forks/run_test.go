@@ -69,9 +69,11 @@ func TestTheNextForkSeesEachChangeToASharedDirectory(t *testing.T) {
 	if layers := b.stored("layers"); len(layers) != 4 {
 		t.Error(layers)
 	}
-	b.host("mkdir -m 0 node_modules/locked; sleep 0.05")
-	for range 2 {
-		b.Jail("run", "--fork", "true").Want(0, "cannot be read", "node_modules/locked")
+	for _, change := range []string{"mkdir -m 0 node_modules/locked", "rmdir node_modules/locked; install -m 0 file node_modules/locked"} {
+		b.host(change + "; sleep 0.05")
+		for range 2 {
+			b.Jail("run", "--fork", "true").Want(0, "cannot be read", "node_modules/locked")
+		}
 	}
 }
 

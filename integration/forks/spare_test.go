@@ -93,7 +93,7 @@ func TestForksStartAndDieAtOnceWhileTheSparesAreSwept(t *testing.T) {
 		}
 		for _, jail := range jails {
 			jail.Await("up")
-			jail.Signal(signal)
+			rig.Check(b.T, jail.Signal(signal))
 			b.same(want+"up\n", jail.Wait().Stdout)
 		}
 	}

@@ -258,6 +258,7 @@ func (c *creation) shareIgnored(paths []string, unchanged map[string]*ignoredDir
 			return nil, err
 		}
 		c.fork.Layers = append(c.fork.Layers, l)
+		c.noteUnreadable(l)
 	}
 	for _, ig := range own {
 		if ig.layer != "" { // which this fork cannot use

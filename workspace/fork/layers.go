@@ -205,6 +205,7 @@ func (c *creation) fillLayer(dir string, ig *ignoredDir, earlier string) error {
 	to := func(path string) string { return in(dir, path) }
 	listed, _ := readListing(earlier) // each stamp is checked against its file
 	known, twins := listed.stamps(), c.hardLinks(ig)
+	files := copier{standIns: c.standIns}
 	err := inBatches(ig.dirs, func(d *directory) error {
 		if err := os.MkdirAll(to(d.path), 0o755); err != nil {
 			return err
@@ -216,17 +217,33 @@ func (c *creation) fillLayer(dir string, ig *ignoredDir, earlier string) error {
 				rest = append(rest, it)
 			}
 		}
-		return c.copyItems(d.path, to(d.path), rest)
+		return files.copyItems(d.path, to(d.path), rest)
 	})
 	for path, first := range twins {
 		if err == nil && os.Link(to(first), to(path)) != nil {
-			err = c.copyItems(filepath.Dir(path), filepath.Dir(to(path)), []item{{name: filepath.Base(path), mode: unix.S_IFREG}})
+			err = files.copyItems(filepath.Dir(path), filepath.Dir(to(path)), []item{{name: filepath.Base(path), mode: unix.S_IFREG}})
 		}
+	}
+	if err == nil && len(files.unreadable) > 0 {
+		err = os.WriteFile(dir+"/"+unreadableFile, []byte(strings.Join(files.unreadable, "\x00")), 0o600)
 	}
 	if err != nil {
 		return err
 	}
 	return finishDirs(ig.dirs, to)
+}
+
+// unreadableFile lies beside a layer's tree, and has the paths of the files that could
+// not be copied, with NULs between them.
+const unreadableFile = "unreadable"
+
+// noteUnreadable lets every fork that uses l name what it lacks.
+func (c *creation) noteUnreadable(l Layer) {
+	if data, err := os.ReadFile(c.fork.store.path(layersDir, l.Name, unreadableFile)); err == nil {
+		for path := range strings.SplitSeq(string(data), "\x00") {
+			c.cannotRead(path)
+		}
+	}
 }
 
 // hardLinks maps each further path of a file in ig to its first. Were they copied apart,

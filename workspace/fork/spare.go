@@ -144,12 +144,12 @@ func decodeOrigins(data []byte) map[stamp]stamp {
 func (c *creation) takeSpare(s *spare, dirs []*directory) error {
 	lock, err := lockDir(s.path(""), unix.LOCK_EX|unix.LOCK_NB)
 	if err != nil {
-		return nil //nolint:nilerr // there is none, or it is being made
+		return nil // there is none, or it is being made
 	}
 	defer lock.Close()
 	data, err := os.ReadFile(s.path(originsFile))
 	if err != nil || os.Remove(s.path(originsFile)) != nil {
-		return nil //nolint:nilerr // another fork has taken it
+		return nil // another fork has taken it
 	}
 	wanted := make(map[string]*directory, len(dirs))
 	var taken []*directory
