@@ -6,7 +6,7 @@
 # root but neither KVM nor a network. `make test-vm` calls it.
 set -euo pipefail
 cd "$(dirname "$0")"
-tests=(../../bin/vm.test -test.v -test.timeout 90m "$@")
+tests=(../../bin/vm.test -test.v -test.timeout 3h "$@")
 
 if [ -n "${BOX:-}" ]; then
 	exec "${tests[@]}"
