@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// These launch thousands of jails, which takes an emulated guest an hour.
-const tooLong = "Chaos|Soak"
+// These launch hundreds or thousands of jails, which takes an emulated guest hours.
+const tooLong = "Chaos|Soak|FiftyJails|RefusesNoLaunch|RandomActions|AKilledUndo|SameTreeAsInPlace"
 
 // TestSuites runs the project's other tests on the guest's kernel, against the
 // installed binary. Those that need Go or a provider's CLI skip there.
