@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -59,14 +60,18 @@ func (g *Guard) Begin() (err error) {
 			return fmt.Errorf("cannot guard the repository: %w", err)
 		}
 	}
-	for path := range b.mounted {
-		b.mounted[path] = identify(path)
+	b.identifyMounted()
+	if g.pending, err = createPending(g.site.StateDir, b); err != nil {
+		return cannotStore(err)
 	}
-	if g.pending, err = createPending(g.site.StateDir, b); err == nil {
-		err = b.createCopies()
+	if err := b.createPlaceholders(); err != nil { // only now, so that Resume removes them
+		return fmt.Errorf("cannot guard the repository: %w", err)
 	}
-	if err != nil {
-		return hint.With(fmt.Errorf("cannot store the workspace's state: %w", err), "make room in the state folder, as with swarph-jail gc")
+	if b.identifyMounted() { // the host's git removed a directory meanwhile
+		err = g.pending.write(b)
+	}
+	if err = cmp.Or(err, b.createCopies()); err != nil {
+		return cannotStore(err)
 	}
 	if g.site.Workspace != "" {
 		if g.top, err = nolink.Hold(g.site.Workspace); err != nil {
@@ -85,6 +90,19 @@ func (g *Guard) Begin() (err error) {
 	return nil
 }
 
+// identifyMounted notes which files the mounts lie on, and reports whether one has changed.
+func (b *baseline) identifyMounted() (changed bool) {
+	for path, before := range b.mounted {
+		b.mounted[path] = identify(path)
+		changed = changed || b.mounted[path] != before
+	}
+	return changed
+}
+
+func cannotStore(err error) error {
+	return hint.With(fmt.Errorf("cannot store the workspace's state: %w", err), "make room in the state folder, as with swarph-jail gc")
+}
+
 // Finish runs the check, if the command may have run, and undoes Begin. No jailed
 // process may be left. The reports include those of the watch.
 func (g *Guard) Finish(ran bool) []Report {
@@ -95,7 +113,6 @@ func (g *Guard) Finish(ran bool) []Report {
 		releaseLock(lock)
 	}
 	if g.pending == nil {
-		g.before.removePlaceholders()
 		return nil
 	}
 	defer unix.Close(g.top)

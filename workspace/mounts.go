@@ -125,7 +125,6 @@ func (g *Guard) mountWorktrees(common string, own bool, repos []preflight.Reposi
 		g.pin(dir, why)
 		return
 	}
-	g.missing = append(g.missing, func() error { return g.before.createPlaceholder(dir) })
 	private := privateCopy{kind: copyOfWorktrees, of: dir}
 	if len(records) > 0 {
 		g.Entries = append(g.Entries, rootfs.Entry{Kind: rootfs.Bind, Path: readOnly, Source: dir, Owned: true, Why: why})

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -50,6 +49,17 @@ const placeholderText = "Keeps git from removing the directory above, on which s
 
 func (b *baseline) placeholderIn(dir string) string { return dir + "/" + nolink.OwnPrefix + b.run }
 
+func (b *baseline) createPlaceholders() error {
+	for _, c := range b.copies {
+		if c.kind == copyOfWorktrees {
+			if err := b.createPlaceholder(c.of); err != nil && !nolink.Missing(err) { // the mount tells whether its place may be gone
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // createPlaceholder moves it in whole, or git could prune it before it is locked.
 func (b *baseline) createPlaceholder(worktrees string) error {
 	const tries = 100 // each fails only if git removes the directory in that very moment
@@ -78,12 +88,17 @@ func (b *baseline) removePlaceholders() {
 	for _, c := range b.copies {
 		if c.kind == copyOfWorktrees {
 			removePlaceholder(b.placeholderIn(c.of))
+			removePlaceholder(b.placeholderIn(filepath.Dir(c.of))) // the draft, after a kill
 		}
 	}
 }
 
+// removePlaceholder also takes the half-written file that a kill leaves. No failure
+// is a reason to fail a run.
 func removePlaceholder(path string) {
 	w := newWriter(filepath.Dir(path))
 	defer w.Close()
-	_ = cmp.Or(w.Remove(path+"/locked"), w.Rmdir(path)) // no reason to fail a run
+	if nolink.List(path, func(string) bool { return true }, func(name string, _ *unix.Stat_t) { _ = w.Remove(path + "/" + name) }) == nil {
+		_ = w.Rmdir(path)
+	}
 }

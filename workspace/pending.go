@@ -78,7 +78,7 @@ func createPending(stateDir string, b *baseline) (*pending, error) {
 	}
 	p.name = strings.Join(append([]string{fmt.Sprintf("%x.%x", p.offset, b.began)}, p.marks...), ".")
 	if err = unix.FcntlFlock(dir.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: p.offset, Len: 2}); err == nil {
-		err = os.WriteFile(filepath.Join(dir.Name(), p.name), b.encode(), 0o600)
+		err = p.write(b)
 	}
 	if err != nil {
 		p.remove()
@@ -86,6 +86,10 @@ func createPending(stateDir string, b *baseline) (*pending, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+func (p *pending) write(b *baseline) error {
+	return os.WriteFile(filepath.Join(p.dir.Name(), p.name), b.encode(), 0o600)
 }
 
 func (p *pending) jailEnded() {

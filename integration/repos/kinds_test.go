@@ -75,7 +75,7 @@ func TestAnAnswerLastsForThisWorkspacesJailsOnly(t *testing.T) {
 	// ran reports whether a claude that cannot ask was allowed the command.
 	ran := func(b bench) bool { return b.host(`git tag -d asked`).Status == 0 }
 
-	b.Write("~/session", "#!/bin/sh\n"+rig.Binary()+` run "$@"; echo "status $?."; read -r _`)
+	b.Write("~/session", "#!/bin/sh\ntrap : INT\n"+rig.Binary()+` run "$@"; echo "status $?."; while :; do sleep 1; done`)
 	tmux := func(args ...string) string {
 		return b.Start(b.Command("tmux", append([]string{"-S", b.Dir + "/tmux", "-f", "/dev/null"}, args...)...)).Wait().Want(0).Stdout
 	}
