@@ -3,7 +3,9 @@ package jail
 import (
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -144,6 +146,9 @@ func TestAProgramUnderVarTmp(t *testing.T) {
 	tool := op.Write(dir+"/bin/tool", "#!/bin/sh\ntouch /var/tmp/scratch && echo works\n")
 	op.Jail("run", tool).Exactly("works\n")
 	op.Jail("run", "--workspace", dir, "bin/tool").Exactly("works\n")
+	if account, err := user.LookupId(strconv.Itoa(op.UID)); err == nil && strings.HasPrefix(account.HomeDir, "/var/") {
+		return // which cannot be granted then
+	}
 	op.Jail("run", "--ro", "/var", "ls", "-A", "/var/tmp").Exactly("")
 }
 
