@@ -161,8 +161,9 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	const own = `{"hooks":{"Stop":["own"]}}`
 	for name, dir := range map[string]string{"workspace": "~/small", "workspace and state": "~/."} {
 		t.Run(name, func(t *testing.T) {
-			op := rig.Root(t)
-			rig.Check(t, unix.Mount("tmpfs", op.Mkdir(dir), "tmpfs", 0, "size=4m"))
+			rig.NeedRoot(t)
+			op := rig.User(t) // root's jails cannot use a tmpfs before Linux 6.3
+			rig.Check(t, unix.Mount("tmpfs", op.Mkdir(dir), "tmpfs", 0, fmt.Sprintf("size=4m,mode=700,uid=%d,gid=%d", op.UID, op.GID)))
 			t.Cleanup(func() { rig.Check(t, unix.Unmount(op.Path(dir), unix.MNT_DETACH)) })
 			b := newBench(op, `mkdir -p ../small; mv ../repo ../small`).in("~/small/repo")
 			b.Write(".claude/settings.local.json", own)
