@@ -60,6 +60,16 @@ func (b *baseline) createPlaceholders() error {
 	return nil
 }
 
+// draftsFor returns where a placeholder is made. A new name in the git directory itself
+// would wake the watch of every other run there.
+func draftsFor(worktrees string) string {
+	common := filepath.Dir(worktrees)
+	if info := common + "/info"; kindOf(info) == unix.S_IFDIR && unix.Access(info, unix.W_OK) == nil {
+		return info
+	}
+	return common
+}
+
 // createPlaceholder moves it in whole, or git could prune it before it is locked.
 func (b *baseline) createPlaceholder(worktrees string) error {
 	const tries = 100 // each fails only if git removes the directory in that very moment
@@ -67,7 +77,7 @@ func (b *baseline) createPlaceholder(worktrees string) error {
 	if unix.Access(common, unix.W_OK) != nil || errors.Is(unix.Access(worktrees, unix.W_OK), unix.EACCES) {
 		return nil // then this user's git leaves it alone too
 	}
-	w, mode, draft := newWriter(common), lstat(common).Mode, b.placeholderIn(common)
+	w, mode, draft := newWriter(common), lstat(common).Mode, b.placeholderIn(draftsFor(worktrees))
 	defer w.Close()
 	err := w.Mkdir(draft, mode)
 	if err == nil {
@@ -88,7 +98,7 @@ func (b *baseline) removePlaceholders() {
 	for _, c := range b.copies {
 		if c.kind == copyOfWorktrees {
 			removePlaceholder(b.placeholderIn(c.of))
-			removePlaceholder(b.placeholderIn(filepath.Dir(c.of))) // the draft, after a kill
+			removePlaceholder(b.placeholderIn(draftsFor(c.of))) // after a kill
 		}
 	}
 }

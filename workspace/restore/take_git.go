@@ -179,7 +179,7 @@ func splitGitPath(path string) (prefix, rest string) {
 
 // savedInGitDir takes a directory's path, which is empty or ends in a slash.
 func savedInGitDir(dir, name string) bool {
-	if strings.HasPrefix(name, nolink.OwnPrefix) && (dir == "" || dir == "worktrees/") {
+	if strings.HasPrefix(name, nolink.OwnPrefix) && (dir == "" || dir == "info/" || dir == "worktrees/") {
 		return false
 	}
 	switch dir {
