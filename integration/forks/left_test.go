@@ -18,7 +18,7 @@ func TestWorkThatOnlyGitHoldsIsNotSwept(t *testing.T) {
 		"a commit reset away":   {"", "write file precious; commit; git reset -q --hard HEAD~", "the commit ", "git show HEAD@{1}:file"},
 		"the stash of a merge": {
 			"git switch -qc side; write new x; commit; git switch -q main", "write file precious; git merge -q --autostash --no-ff --no-commit side",
-			"the commit ", "git show MERGE_AUTOSTASH:file",
+			"", "git show MERGE_AUTOSTASH:file", // a ref in a reftable, and otherwise only a commit
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -51,7 +51,7 @@ func (c *creation) removeTokensFrom(path string, data []byte) {
 func (c *creation) copyRepositories() (err error) {
 	const tries = 8
 	for try := 1; ; try++ {
-		if err := c.copyGitDirs(); err != nil || try == tries || c.indexesUnchanged() {
+		if err := c.copyGitDirs(); err != nil || try == tries || c.indexesUnchanged() && c.tablesWhole() {
 			return err
 		}
 		time.Sleep(time.Duration(try) * 5 * time.Millisecond)
@@ -74,6 +74,18 @@ func (c *creation) indexesUnchanged() bool {
 		}
 	}
 	return true
+}
+
+// tablesWhole is false if the host's git replaced a reftable's files while they were copied.
+func (c *creation) tablesWhole() bool {
+	return !slices.ContainsFunc(c.gitDirs, func(d *directory) bool {
+		if filepath.Base(d.path) != "reftable" {
+			return false
+		}
+		dir := c.fork.private(d.path)
+		list, _ := hostile.ReadResolved(dir+"/tables.list", 1<<20) // git replaces it in one step
+		return slices.ContainsFunc(strings.Fields(string(list)), func(table string) bool { return unix.Access(dir+"/"+table, unix.F_OK) != nil })
+	})
 }
 
 func (c *creation) copyGitDirs() error {

@@ -113,7 +113,7 @@ func isPerWorktree(name string) bool {
 
 // isRootRef tells HEAD, and the refs that mark an unfinished command.
 func isRootRef(name string) bool {
-	return name == "HEAD" || name == "CHERRY_PICK_HEAD" || name == "REVERT_HEAD" || name == "REBASE_HEAD"
+	return name == "HEAD" || name == "CHERRY_PICK_HEAD" || name == "REVERT_HEAD" || name == "REBASE_HEAD" || name == "MERGE_AUTOSTASH"
 }
 
 // isRefName reports whether name is a root ref, or is under refs/ and passes git-check-ref-format(1).
