@@ -127,6 +127,11 @@ func TestWhatMountsCannotCoverIsHeld(t *testing.T) {
 				write ci/lint.sh '. ci/lint'; chmod +x .git/hooks/pre-commit`,
 			plant: `write ci/lint "$PAYLOAD"`, trigger: `commit`,
 		},
+		"script at the end of a long chain": {
+			setup: `for n in 1 2 3 4 5 6 7 8; do write ci/$n.sh ". ci/$((n + 1)).sh"; done; write ci/9.sh true
+				write .git/hooks/pre-commit '#!/bin/sh' '. ci/1.sh'; chmod +x .git/hooks/pre-commit`,
+			plant: `write ci/9.sh "$PAYLOAD"`, trigger: `commit`,
+		},
 		"config, around the mount": {
 			plant:   `cp .git/config .git/c; git config -f .git/c core.fsmonitor "$PAYLOAD"; ` + sidestep(".git", `os.rename("c", "config")`),
 			trigger: `git status`,

@@ -2,6 +2,7 @@ package autorun
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -11,33 +12,37 @@ import (
 )
 
 // Scripts calls visit once for each hook among commands, and for each visible
-// script that a command or such a file names. It looks for more in what visit returns.
+// script that a command or such a file names, at any depth. It looks for more in what visit returns.
 func Scripts(commands []preflight.Command, visible func(path string) bool, visit func(path string) []byte) {
 	ScriptsAmong(commands, Mode, visible, visit)
 }
 
 // ScriptsAmong is Scripts for files that are yet to be written. mode answers as Mode will then.
 func ScriptsAmong(commands []preflight.Command, mode func(path string) uint32, visible func(path string) bool, visit func(path string) []byte) {
-	const maxDepth = 4
-	seen := map[preflight.Command]bool{}
-	for depth := 0; depth < maxDepth && len(commands) > 0; depth++ {
-		var next []preflight.Command
-		for _, c := range commands {
-			if seen[c] {
-				continue
-			}
-			seen[c] = true
-			text := c.Line
-			if c.Hook != "" {
-				text = string(visit(c.Hook))
-			}
-			for _, path := range named(c, text, mode) {
-				if visible(path) {
-					next = append(next, preflight.Command{Dir: c.Dir, Hook: path})
+	seen, followed := map[preflight.Command]bool{}, map[preflight.Command]bool{}
+	for queue := slices.Clone(commands); len(queue) > 0; queue = queue[1:] {
+		c := queue[0]
+		if seen[c] {
+			continue
+		}
+		seen[c] = true
+		text := c.Line
+		if c.Hook != "" {
+			text = string(visit(c.Hook))
+			// Links can give a script endless names, so it is followed under just one of those.
+			if dir, err := filepath.EvalSymlinks(filepath.Dir(c.Hook)); err == nil && dir != filepath.Dir(c.Hook) {
+				target := preflight.Command{Dir: c.Dir, Hook: filepath.Join(dir, filepath.Base(c.Hook))}
+				if followed[target] {
+					continue
 				}
+				followed[target] = true
 			}
 		}
-		commands = next
+		for _, path := range named(c, text, mode) {
+			if visible(path) {
+				queue = append(queue, preflight.Command{Dir: c.Dir, Hook: path})
+			}
+		}
 	}
 }
 

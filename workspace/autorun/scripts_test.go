@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 )
 
 func TestScriptsFollowsAPluginsHook(t *testing.T) {
@@ -25,6 +27,27 @@ func TestScriptsFollowsAPluginsHook(t *testing.T) {
 	})
 	if want := []string{plugin + "/start.sh", dir + "/lib/a.py"}; !slices.Equal(visited, want) {
 		t.Errorf("got %q, want %q", visited, want)
+	}
+}
+
+func TestScriptsEndsInALoopOfLinks(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/x.sh", "sh a/x.sh; sh b/x.sh")
+	for _, name := range []string{"a", "b"} {
+		if err := os.Symlink(".", dir+"/"+name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var visited []string
+	Scripts([]preflight.Command{{Dir: dir, Hook: dir + "/x.sh"}}, func(string) bool { return true }, func(path string) []byte {
+		if visited = append(visited, path); len(visited) > 10 {
+			t.Fatalf("it goes on after %q", visited)
+		}
+		data, _ := os.ReadFile(path)
+		return data
+	})
+	if !slices.Contains(visited, dir+"/a/x.sh") || !slices.Contains(visited, dir+"/b/x.sh") {
+		t.Errorf("a link is missing from %q", visited)
 	}
 }
 
