@@ -186,6 +186,35 @@ func TestUndoRefusesOverlappingRuns(t *testing.T) {
 	b.Sh("ls").Exactly("file\nquick\n")
 }
 
+func TestOnlyAnOverlappingRunThatChangedSomethingCounts(t *testing.T) {
+	for script, status := range map[string]int{
+		`git status; git log; touch file`: 0,
+		`write quick x`:                   1,
+		`git add slow`:                    1,
+		`git branch quick`:                1,
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(rig.User(t), ``)
+			_, resume := b.paused(`write slow x`, "--name", "slow")
+			b.jailed(script).Want(0)
+			resume()
+			if o := b.Jail("undo", "slow").Want(status); b.Exists("slow") != (status == 1) {
+				t.Errorf("wrong files after %s", o)
+			}
+		})
+	}
+}
+
+func TestAnEarlierRunThatTookBackItsOwnEditStillOverlaps(t *testing.T) {
+	b := newBench(rig.User(t), ``)
+	_, endFirst := b.paused(`write draft x; trap 'rm draft' EXIT`)
+	_, endSecond := b.paused(`trap 'write mine x' EXIT`)
+	endFirst()
+	endSecond()
+	b.Jail("undo").Want(1, "at the same time")
+}
+
 func TestUndoAfterSIGKILL(t *testing.T) {
 	eachOperator(t, dirty, func(b bench) {
 		before := b.state()

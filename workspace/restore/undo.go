@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -215,11 +216,28 @@ func (u *undo) overlapping() (ids []string) {
 	for _, o := range u.others {
 		// Of a killed run with no end, only the start is known.
 		during := max(o.began, o.ended) >= p.began && (o.began <= p.ended || p.end == "")
-		if o.Undoes != p.ID && (during || o.Live()) {
+		// What an earlier run wrote and later took back may be in p's start.
+		if o.Undoes != p.ID && (during || o.Live()) && (o.began < p.began || !o.changedNothing()) {
 			ids = append(ids, o.ID)
 		}
 	}
 	return ids
+}
+
+// changedNothing reports whether p has ended with the files, refs, stashes and
+// indexes with which it began. The store must be shared.
+func (p *Point) changedNothing() bool {
+	start, end, err := p.snapshots()
+	if err != nil || end == nil {
+		return false
+	}
+	c := p.store.contents(start, end)
+	defer c.close()
+	all := func(string) bool { return true }
+	return len(c.changes(start.work.files, end.work.files, all)) == 0 && slices.Equal(start.work.dirs, end.work.dirs) &&
+		slices.EqualFunc(start.checkouts, end.checkouts, func(a, b checkout) bool {
+			return a.Repository == b.Repository && a.staged == b.staged && maps.Equal(a.refs, b.refs) && slices.Equal(a.stash, b.stash)
+		})
 }
 
 // Summarize joins the first few of a list that may be long.
