@@ -34,6 +34,18 @@ func TestSecretsAreMasked(t *testing.T) {
 	})
 }
 
+func TestAnIgnoredDirectoryOfSecretsIsSearched(t *testing.T) {
+	setup := `write .gitignore secrets/ Certs/; write secrets/prod/.env TOKEN=` + maskedValue + `; write secrets/notes public
+		write web/Certs/site.pem '-----BEGIN PRIVATE KEY-----' ` + maskedValue
+	eachOperator(t, setup, func(_ *testing.T, b bench) {
+		b.host(`grep -rl ` + maskedValue + ` . | wc -l`).Exactly("2\n")
+		for _, flags := range [][]string{nil, {"--fork"}} {
+			b.jailed(`cat secrets/notes secrets/prod/.env; `+readEverything, flags...).Want(0, "public", "--ro secrets/prod/.env shows it")
+		}
+		b.jailed(`cat web/Certs/site.pem`, "--ro", "web/Certs/site.pem").Want(0, maskedValue)
+	})
+}
+
 func TestGitLeavesMasksAlone(t *testing.T) {
 	for name, setup := range map[string]string{
 		"untracked":           ``,

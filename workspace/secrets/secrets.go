@@ -5,9 +5,9 @@
 //	for _, mask := range found.Masks { ... }
 //	err = found.Remember()
 //
-// It goes by name, and then by content. Unasked, it looks neither in ignored
-// directories nor at what git tracks: a jail can read that from git, and would
-// commit the mask.
+// It goes by name, and then by content. Unasked, it looks in an ignored directory
+// only if that is named for secrets, and never at what git tracks: a jail can read
+// that from git, and would commit the mask.
 package secrets
 
 import (
@@ -107,10 +107,13 @@ func Find(r Request) (*Found, error) {
 		for i := range t.Files {
 			f.consider(t, &t.Files[i])
 		}
+		if err := f.considerIgnored(t); err != nil {
+			return nil, err
+		}
 	}
 	if len(f.masks) > MaxMasks {
 		return nil, hint.With(fmt.Errorf("%s has more than %d files to mask", r.Tree.Dir, MaxMasks),
-			"name their directory in .gitignore, or hide the whole of it with --hide")
+			"hide the whole of their directory with --hide")
 	}
 	found := &Found{memory: m, Tracked: slices.DeleteFunc(f.tracked, f.masked)}
 	slices.Sort(found.Tracked)
