@@ -82,8 +82,11 @@ func (g *guarded) finish(result *Result) {
 	if g.standby == nil {
 		return
 	}
-	defer g.standby.stop()
-	reports := g.guard.Finish(result.Ran)
+	reports := g.guard.Check(result.Ran)
+	result.cleanUps.Go(func() {
+		g.guard.Close()
+		g.standby.stop()
+	})
 	warnOfHeld(g.id, "", reports[g.told:], g.warn)
 	if result.Findings = findings(reports); len(result.Findings) > 0 && result.Status == 0 {
 		result.Status = StatusHeld

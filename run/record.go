@@ -48,6 +48,7 @@ func (r *record) beforeStart(jail *sandbox.Jail) error {
 }
 
 func (r *record) finish(result *Result) {
+	result.cleanUps.Wait()
 	if r.run == nil {
 		return
 	}

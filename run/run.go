@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/environ"
@@ -90,6 +91,9 @@ type Result struct {
 	Err error
 	// Findings are what the guard has held.
 	Findings []string
+
+	// cleanUps go on while the other parts finish. The record waits for them.
+	cleanUps sync.WaitGroup
 }
 
 // Run runs cfg's command in a new jail, and returns the exit status for it. With

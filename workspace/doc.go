@@ -1,11 +1,12 @@
 // Package workspace lets a jail work in the operator's own files, yet leave
 // nothing there that git, an agent's CLI, a shell or an editor would run unasked.
 //
-//	g, err := workspace.NewGuard(site)   // g.Entries keep the jail from git's config and hooks
-//	err = g.Begin(runID)
+//	g, err := workspace.NewGuard(site, runID) // g.Entries keep the jail from git's config and hooks
+//	err = g.Begin()
 //	g.Watch(jail.Remount, report, jail.Kill)
 //	...
-//	reports := g.Finish(true)
+//	reports := g.Check(true)
+//	g.Close()
 //
 // The check sorts each change into those that land and those that are held. A
 // held change is moved to the state folder, where Approve finds it.

@@ -27,6 +27,7 @@ type Guard struct {
 	pending *pending
 	top     int // a descriptor of the workspace, to find it by if it is renamed
 	locks   []*os.File
+	checker *checker // nil until Check
 
 	stopWatching func()
 	held         []Report // by the watch
@@ -103,9 +104,9 @@ func cannotStore(err error) error {
 	return hint.With(fmt.Errorf("cannot store the workspace's state: %w", err), "make room in the state folder, as with swarph-jail gc")
 }
 
-// Finish runs the check, if the command may have run, and undoes Begin. No jailed
-// process may be left. The reports include those of the watch.
-func (g *Guard) Finish(ran bool) []Report {
+// Check holds what the jail has left, if its command may have run. No jailed process
+// may be left. The reports include those of the watch.
+func (g *Guard) Check(ran bool) []Report {
 	if g.stopWatching != nil {
 		g.stopWatching()
 	}
@@ -115,20 +116,34 @@ func (g *Guard) Finish(ran bool) []Report {
 	if g.pending == nil {
 		return nil
 	}
-	defer unix.Close(g.top)
-	defer g.pending.close()
 	g.pending.jailEnded()
-	c := g.newChecker()
-	if ran {
-		c.checkAll()
+	if g.checker = g.newChecker(); ran {
+		g.checker.checkAll()
 	}
-	c.removePlaceholders()
+	return append(g.held, g.checker.reports...)
+}
+
+// Close undoes Begin, and comes after Check. It changes none of the operator's files, so
+// others may read those meanwhile.
+func (g *Guard) Close() {
+	if g.pending != nil {
+		g.checker.cleanUp(g.pending.remove)
+		g.pending.close()
+		unix.Close(g.top)
+	}
+}
+
+// cleanUp removes what the run needed, unless a later try at the check needs it too.
+func (c *checker) cleanUp(removePending func()) {
+	var placeholders sync.WaitGroup // removing a directory may wait for the disk
+	placeholders.Go(c.removePlaceholders)
 	if !c.unfinished {
 		c.removeCopies()
-		g.pending.remove()
-		g.before.removeHostList()
 	}
-	return append(g.held, c.reports...)
+	if placeholders.Wait(); !c.unfinished {
+		removePending()
+		c.removeHostList()
+	}
 }
 
 func (g *Guard) newChecker() *checker {

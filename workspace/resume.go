@@ -80,11 +80,6 @@ func resume(stateDir, name string, endTime EndTime) (LateCheck, error) {
 	}
 	c.ended = ended.UnixNano()
 	c.checkAll()
-	c.removePlaceholders()
-	if !c.unfinished {
-		c.removeCopies()
-		err = os.Remove(path)
-		b.removeHostList()
-	}
+	c.cleanUp(func() { err = os.Remove(path) })
 	return LateCheck{b.run, c.reports}, err
 }
