@@ -23,6 +23,14 @@ func BenchmarkLaunch(b *testing.B) {
 	})
 }
 
+// BenchmarkBareLaunch shows how much of a launch is left for all that is not a wall.
+func BenchmarkBareLaunch(b *testing.B) {
+	op := withRepository(rig.User(b))
+	t := rig.RestedMedians(300, bare(op), bubblewrap(op))
+	b.ReportMetric(ratio(t[0], t[1]), "x-bwrap")
+	b.ReportMetric(0, "ns/op")
+}
+
 func BenchmarkLaunchBesideRunc(b *testing.B) {
 	inRepository(b, func(b *testing.B, op *rig.Operator) { beside(b, op, 300, runc(op, plan(op))) })
 }

@@ -3,6 +3,8 @@ package speed
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -37,6 +39,16 @@ func bubblewrap(op *rig.Operator) func() {
 		--ro-bind /etc/ssl /etc/ssl --ro-bind /etc/passwd /etc/passwd --ro-bind /etc/hosts /etc/hosts --proc /proc --dev /dev --tmpfs /tmp`),
 		[]string{"--tmpfs", op.Home, "--bind", op.Workspace, op.Workspace, "--chdir", op.Workspace, "true"})
 	return func() { rig.Must(op.T, op.Command("bwrap", args...)) }
+}
+
+// bare returns a launch by the program of that name, which is copied as an installation is.
+func bare(op *rig.Operator) func() {
+	built, installed := op.Dir+"/bare.built", op.Dir+"/bare"
+	build := exec.Command(rig.Need(op.T, "go"), "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", built, "./bare")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	rig.Must(op.T, build)
+	rig.Must(op.T, exec.Command("install", built, installed))
+	return func() { rig.Must(op.T, op.Command(installed)) }
 }
 
 func isDev(m specs.Mount) bool { return len(m.Destination) > 5 && m.Destination[:5] == "/dev/" }
