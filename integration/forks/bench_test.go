@@ -89,14 +89,21 @@ func (b bench) compare(tb *testing.B, rounds int, seconds string) time.Duration 
 	return t[0]
 }
 
+// firstFork times a fork in a new state folder, which has no copy of anything.
+func (b bench) firstFork() time.Duration {
+	fresh := b.in(".")
+	fresh.Setenv("XDG_STATE_HOME=" + b.Path("~/"+rand.Text()))
+	fresh.Jail("run", "--no-undo", "true").Want(0) // the first run of any kind asks npm and pip for their settings
+	return fresh.untilReady("0")
+}
+
 func BenchmarkAForkWithNodeModules(tb *testing.B) {
 	b := largeProject(tb, 2000, 30_000)
-	b.Jail("run", "--no-undo", "true").Want(0) // the first run of any kind asks npm and pip for their settings
-	first := b.untilReady("0.5")
+	b.untilReady("0.5")
 	fork := b.compare(tb, 11, "0.5")
-	copied := medians(3, func() time.Duration { return b.worktree("cp -a node_modules $dir") })[0]
-	tb.ReportMetric(float64(copied)/float64(fork), "worktree+copy/fork")
-	tb.ReportMetric(float64(copied)/float64(first), "worktree+copy/first-fork")
+	t := medians(7, b.firstFork, func() time.Duration { return b.worktree("cp -a node_modules $dir") })
+	tb.ReportMetric(float64(t[1])/float64(fork), "worktree+copy/fork")
+	tb.ReportMetric(float64(t[1])/float64(t[0]), "worktree+copy/first-fork")
 }
 
 func BenchmarkAForkOf50000Files(tb *testing.B) {
@@ -113,7 +120,7 @@ func BenchmarkARebuildInAFork(tb *testing.B) {
 	const rebuild = "echo \"pub const N$(date +%N): u8 = 0;\" >>src/lib.rs; cargo build -q --offline"
 	host := b.in("~/copy") // so that the forks find the same target directory each time
 	b.host("cp -a . ../copy")
-	m := rig.Medians(5,
+	m := rig.Medians(11,
 		func() { rig.Must(tb, host.Command("sh", "-ec", rebuild)) },
 		func() { rig.Must(tb, b.Command(rig.Binary(), "run", "--fork", "sh", "-ec", rebuild)) },
 		func() { rig.Must(tb, b.Command(rig.Binary(), "run", "--fork", "--name", "used", "sh", "-ec", rebuild)) })
