@@ -102,11 +102,14 @@ func findRemotes(d *draft, global []gitremote.Setting) (remotes []gitremote.Remo
 			add(name, url, forPush, true)
 		}
 	}
-	var entries []gitconfig.Entry
-	config := d.repo.CommonDir + "/config"
+	var config []byte
 	if d.repo.CommonDir != "" {
-		data, _ := hostile.ReadResolved(config, gitconfig.MaxSize) // then there is no remote
-		entries, _ = gitconfig.Parse(data)
+		config, _ = hostile.ReadResolved(d.repo.CommonDir+"/config", gitconfig.MaxSize) // then there is no remote
+	}
+	entries, _ := gitconfig.Parse(config)
+	uses := workspace.RemoteUses(config)
+	isOperators := func(use workspace.RemoteUse) bool {
+		return slices.Contains(uses, use) && workspace.IsOperatorsRemote(d.dirs.JailState(), d.repo, use)
 	}
 	for _, e := range entries {
 		local = append(local, gitremote.Setting{Key: e.Key(), Value: e.Value})
@@ -114,16 +117,14 @@ func findRemotes(d *draft, global []gitremote.Setting) (remotes []gitremote.Remo
 		if e.Section != "remote" || e.Name != "url" && e.Name != "pushurl" || !named && !d.cfg.Fetch && len(d.cfg.Push) == 0 {
 			continue
 		}
-		operators := workspace.IsOperatorsRemote(d.dirs.JailState(), d.repo, e.Value)
+		operators := isOperators(workspace.RemoteUse{URL: e.Value})
 		if !named && !operators {
 			d.warn(hint.With(fmt.Errorf("the remote %s is left out, since a jail may have added it", hostile.Escape(e.Subsection)),
 				"to let git read it, pass --remote "+hostile.Quote(configedit.WithoutLogin(e.Value))))
 			continue
 		}
 		// --remote never makes one writable, or a jail could add it as a remote, and push there in the next run.
-		addBoth(e.Subsection, e.Value, operators && (e.Name == "pushurl" || !slices.ContainsFunc(entries, func(o gitconfig.Entry) bool {
-			return o.Key() == "remote."+e.Subsection+".pushurl"
-		})))
+		addBoth(e.Subsection, e.Value, operators && isOperators(workspace.RemoteUse{URL: e.Value, Push: true}))
 	}
 	for _, url := range d.cfg.Remotes {
 		addBoth("of --remote", url, false)

@@ -17,7 +17,7 @@ import (
 
 func remotesList(stateDir string) digestList { return digestList{path: heldDir(stateDir) + "/remotes"} }
 
-// unguardedList holds the URLs that were the operator's when a jail with no guard
+// unguardedList holds the uses of remotes that were the operator's when a jail with no guard
 // was first given dir.
 func unguardedList(stateDir, dir string) digestList {
 	return digestList{path: heldDir(stateDir) + "/unguarded/" + store.Digest(dir)}
@@ -40,10 +40,45 @@ func urlsIn(config []byte) (urls []string) {
 	return urls
 }
 
+// A RemoteUse is the URL of a remote, which git reads or else pushes to.
+type RemoteUse struct {
+	URL  string
+	Push bool
+}
+
+// digestIn identifies u in the file config.
+func (u RemoteUse) digestIn(config string) string {
+	if u.Push {
+		return digestOf(config, u.URL, "push")
+	}
+	return digestOf(config, u.URL)
+}
+
+// RemoteUses returns what a configuration file has git do with its remotes. One that has
+// a pushurl is not pushed to at its url.
+func RemoteUses(config []byte) (uses []RemoteUse) {
+	entries, _ := gitconfig.Parse(config) // git would find none either
+	hasPushURL := map[string]bool{}
+	for _, e := range entries {
+		if e.Section == "remote" && e.Name == "pushurl" {
+			hasPushURL[e.Subsection] = true
+		}
+	}
+	for _, e := range entries {
+		if e.Section != "remote" || !isURL(e.Section, e.Name) {
+			continue
+		}
+		if uses = append(uses, RemoteUse{URL: e.Value}); e.Name == "pushurl" || !hasPushURL[e.Subsection] {
+			uses = append(uses, RemoteUse{URL: e.Value, Push: true})
+		}
+	}
+	return uses
+}
+
 // noteRemotes remembers the URLs that came into the file config during a run. They
 // land, but are not the operator's word for where credentials may go. One that was
 // here before is noted for that file alone, so that a jail's clone of a remote does
-// not cost the operator the remote.
+// not cost the operator the remote. One that was only read stays so.
 func (c *checker) noteRemotes(config string, changes []configedit.Change) {
 	var digests, known []string
 	for path, was := range c.files {
@@ -51,12 +86,22 @@ func (c *checker) noteRemotes(config string, changes []configedit.Change) {
 			known = append(known, urlsIn(was.data)...)
 		}
 	}
+	had := RemoteUses(c.files[config].data)
 	for _, change := range changes {
+		if !isURL(change.Section, change.Name) {
+			continue
+		}
+		for _, use := range had {
+			push := RemoteUse{URL: use.URL, Push: true}
+			if (change.Name == "pushurl" || slices.Contains(change.Is, use.URL)) && !slices.Contains(had, push) {
+				digests = append(digests, push.digestIn(config))
+			}
+		}
 		for _, url := range change.Is {
 			switch {
-			case !isURL(change.Section, change.Name) || slices.Contains(urlsIn(c.files[config].data), url):
+			case slices.Contains(had, RemoteUse{URL: url}):
 			case slices.Contains(known, url):
-				digests = append(digests, digestOf(config, url))
+				digests = append(digests, RemoteUse{URL: url}.digestIn(config))
 			default:
 				digests = append(digests, digestOf(url))
 			}
@@ -90,8 +135,8 @@ func NoteUnguarded(stateDir string, dirs []string, r preflight.Repository) error
 		}
 		digests := []string{digestOf(dir)} // so that it is not empty
 		config, _ := hostile.ReadResolved(r.CommonDir+"/config", gitconfig.MaxSize)
-		for _, url := range urlsIn(config) {
-			digests = append(digests, digestOf(r.CommonDir+"/config", url))
+		for _, use := range RemoteUses(config) {
+			digests = append(digests, use.digestIn(r.CommonDir+"/config"))
 		}
 		if err := list.add(digests); err != nil {
 			return err
@@ -100,10 +145,10 @@ func NoteUnguarded(stateDir string, dirs []string, r preflight.Repository) error
 	return nil
 }
 
-// IsOperatorsRemote reports whether url, which the caller has read from r's
+// IsOperatorsRemote reports whether use, which the caller has read from r's
 // configuration, was put there by no jail: none that has been checked, none that
 // runs or awaits its check, and none without a guard.
-func IsOperatorsRemote(stateDir string, r preflight.Repository, url string) bool {
+func IsOperatorsRemote(stateDir string, r preflight.Repository, use RemoteUse) bool {
 	config := r.CommonDir + "/config"
 	// These come first, since a check notes what it finds before it stops being pending.
 	for _, name := range pendingNames(stateDir) {
@@ -118,15 +163,15 @@ func IsOperatorsRemote(stateDir string, r preflight.Repository, url string) bool
 		for dir := r.CommonDir; dir != "/"; dir = filepath.Dir(dir) {
 			b = b.movedTo(dir)
 		}
-		if b.grants.writable(config) && !slices.Contains(urlsIn(b.files[config].data), url) {
+		if b.grants.writable(config) && !slices.Contains(RemoteUses(b.files[config].data), use) {
 			return false
 		}
 	}
 	for dir := config; dir != "/"; dir = filepath.Dir(dir) {
-		if list := unguardedList(stateDir, dir); !list.empty() && !list.has(digestOf(config, url)) {
+		if list := unguardedList(stateDir, dir); !list.empty() && !list.has(use.digestIn(config)) {
 			return false
 		}
 	}
 	added := remotesList(stateDir)
-	return !added.has(digestOf(url)) && !added.has(digestOf(config, url))
+	return !added.has(digestOf(use.URL)) && !added.has(use.digestIn(config))
 }

@@ -1,6 +1,7 @@
 package remotes
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"testing"
@@ -108,6 +109,34 @@ func TestARemoteThatAJailAddedGetsNoCredential(t *testing.T) {
 		run(f.Operator, "git fetch", "--fetch", "--workspace", "sub").Want(128, "a jail may have added it")
 		run(f.Operator, "git fetch", "--fetch").Want(0, "origin/main")
 	})
+}
+
+func TestAJailCannotTurnAnAddressIntoOneToPushTo(t *testing.T) {
+	const (
+		readOnly  = "git remote add upstream $URL; git config remote.upstream.pushurl nowhere"
+		submodule = "git config submodule.other.url $URL"
+	)
+	for name, c := range map[string]struct {
+		operator, jail, workspace string
+		flags                     []string
+	}{
+		"under another name":       {operator: readOnly, jail: "git remote add mine $URL"},
+		"a submodule's":            {operator: submodule, jail: "git remote add mine $URL"},
+		"with no guard":            {operator: readOnly, jail: "git config --unset remote.upstream.pushurl", flags: []string{"--no-guard"}},
+		"in a repository below it": {operator: "git clone -q . sub; cd sub; " + readOnly, jail: "git -C sub config --unset remote.upstream.pushurl", workspace: "sub"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newForge(rig.User(t))
+			url := "URL=" + f.url + "/other.git; "
+			f.Sh(url + c.operator + "; git push -q $URL HEAD:agent/host").Want(0)
+			run(f.Operator, url+c.jail, c.flags...).Want(0)
+			run(f.Operator, url+"git push $URL HEAD:agent/jail", "--push", "agent/*", "--workspace", cmp.Or(c.workspace, ".")).Want(128)
+			if refs := f.refs("other"); !strings.Contains(refs, "agent/host") || strings.Contains(refs, "agent/jail") {
+				t.Errorf("the forge has %q", refs)
+			}
+			run(f.Operator, "git push origin HEAD:agent/jail", "--push", "agent/*").Want(0)
+		})
+	}
 }
 
 func TestAHelperThatAJailCouldWriteIsNotRun(t *testing.T) {
