@@ -23,11 +23,14 @@ func BenchmarkLaunch(b *testing.B) {
 	})
 }
 
-// BenchmarkBareLaunch shows how much of a launch is left for all that is not a wall.
-func BenchmarkBareLaunch(b *testing.B) {
+// BenchmarkLaunchInSteps shows what each group of features adds to a launch.
+func BenchmarkLaunchInSteps(b *testing.B) {
 	op := withRepository(rig.User(b))
-	t := rig.RestedMedians(300, bare(op), bubblewrap(op))
-	b.ReportMetric(ratio(t[0], t[1]), "x-bwrap")
+	t := rig.RestedMedians(300, bubblewrap(op),
+		bare(op), launch(op, "--no-workspace"), launch(op, "--no-guard", "--no-undo"), launch(op, "--no-undo"), launch(op))
+	for i, step := range []string{"1-walls", "2-toolchains", "3-workspace", "4-guard", "5-undo"} {
+		b.ReportMetric(ratio(t[i+1], t[0]), step+"/bwrap")
+	}
 	b.ReportMetric(0, "ns/op")
 }
 

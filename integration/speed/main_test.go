@@ -3,6 +3,7 @@ package speed
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/BrainSurfing-tech/swarph-jail/integration/rig"
@@ -26,6 +27,7 @@ func withRepository(op *rig.Operator) *rig.Operator {
 	return op
 }
 
-func launch(op *rig.Operator) func() {
-	return func() { rig.Must(op.T, op.Command(rig.Binary(), "run", "true")) }
+func launch(op *rig.Operator, flags ...string) func() {
+	args := slices.Concat([]string{"run"}, flags, []string{"true"})
+	return func() { rig.Must(op.T, op.Command(rig.Binary(), args...)) }
 }
