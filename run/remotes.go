@@ -107,24 +107,21 @@ func findRemotes(d *draft, global []gitremote.Setting) (remotes []gitremote.Remo
 		config, _ = hostile.ReadResolved(d.repo.CommonDir+"/config", gitconfig.MaxSize) // then there is no remote
 	}
 	entries, _ := gitconfig.Parse(config)
-	uses := workspace.RemoteUses(config)
-	isOperators := func(use workspace.RemoteUse) bool {
-		return slices.Contains(uses, use) && workspace.IsOperatorsRemote(d.dirs.JailState(), d.repo, use)
-	}
+	isOperators := workspace.OperatorsRemotes(d.dirs.JailState(), d.repo, config)
 	for _, e := range entries {
 		local = append(local, gitremote.Setting{Key: e.Key(), Value: e.Value})
 		named := slices.ContainsFunc(d.cfg.Remotes, func(url string) bool { return url == configedit.WithoutLogin(e.Value) })
 		if e.Section != "remote" || e.Name != "url" && e.Name != "pushurl" || !named && !d.cfg.Fetch && len(d.cfg.Push) == 0 {
 			continue
 		}
-		operators := isOperators(workspace.RemoteUse{URL: e.Value})
+		operators := isOperators[workspace.RemoteUse{URL: e.Value}]
 		if !named && !operators {
 			d.warn(hint.With(fmt.Errorf("the remote %s is left out, since a jail may have added it", hostile.Escape(e.Subsection)),
 				"to let git read it, pass --remote "+hostile.Quote(configedit.WithoutLogin(e.Value))))
 			continue
 		}
 		// --remote never makes one writable, or a jail could add it as a remote, and push there in the next run.
-		addBoth(e.Subsection, e.Value, operators && isOperators(workspace.RemoteUse{URL: e.Value, Push: true}))
+		addBoth(e.Subsection, e.Value, operators && isOperators[workspace.RemoteUse{URL: e.Value, Push: true}])
 	}
 	for _, url := range d.cfg.Remotes {
 		addBoth("of --remote", url, false)

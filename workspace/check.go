@@ -29,6 +29,8 @@ type checker struct {
 	attempted map[string]bool
 	w         writer
 
+	launchURLs map[string]bool // see urlsAtLaunch
+
 	reports []Report
 	// unfinished says that something could not be stored or put back, so the
 	// baseline must stay for a later try.

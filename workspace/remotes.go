@@ -3,9 +3,9 @@ package workspace
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hostile"
@@ -29,15 +29,25 @@ func isURL(section, name string) bool {
 
 func mayBeConfig(path string) bool { return filepath.Base(path) == "config" }
 
-// urlsIn returns the URLs of the remotes and submodules in a configuration file.
-func urlsIn(config []byte) (urls []string) {
-	entries, _ := gitconfig.Parse(config) // git would find none either
-	for _, e := range entries {
-		if isURL(e.Section, e.Name) {
-			urls = append(urls, e.Value)
+// urlsAtLaunch returns the URLs of the remotes and submodules in every configuration
+// file that the launch found.
+func (c *checker) urlsAtLaunch() map[string]bool {
+	if c.launchURLs != nil {
+		return c.launchURLs
+	}
+	c.launchURLs = map[string]bool{}
+	for path, was := range c.files {
+		if !mayBeConfig(path) {
+			continue
+		}
+		entries, _ := gitconfig.Parse(was.data) // git would find none either
+		for _, e := range entries {
+			if isURL(e.Section, e.Name) {
+				c.launchURLs[e.Value] = true
+			}
 		}
 	}
-	return urls
+	return c.launchURLs
 }
 
 // A RemoteUse is the URL of a remote, which git reads or else pushes to.
@@ -54,11 +64,11 @@ func (u RemoteUse) digestIn(config string) string {
 	return digestOf(config, u.URL)
 }
 
-// RemoteUses returns what a configuration file has git do with its remotes. One that has
+// remoteUses returns what a configuration file has git do with its remotes. One that has
 // a pushurl is not pushed to at its url.
-func RemoteUses(config []byte) (uses []RemoteUse) {
+func remoteUses(config []byte) map[RemoteUse]bool {
 	entries, _ := gitconfig.Parse(config) // git would find none either
-	hasPushURL := map[string]bool{}
+	uses, hasPushURL := map[RemoteUse]bool{}, map[string]bool{}
 	for _, e := range entries {
 		if e.Section == "remote" && e.Name == "pushurl" {
 			hasPushURL[e.Subsection] = true
@@ -68,8 +78,9 @@ func RemoteUses(config []byte) (uses []RemoteUse) {
 		if e.Section != "remote" || !isURL(e.Section, e.Name) {
 			continue
 		}
-		if uses = append(uses, RemoteUse{URL: e.Value}); e.Name == "pushurl" || !hasPushURL[e.Subsection] {
-			uses = append(uses, RemoteUse{URL: e.Value, Push: true})
+		uses[RemoteUse{URL: e.Value}] = true
+		if e.Name == "pushurl" || !hasPushURL[e.Subsection] {
+			uses[RemoteUse{URL: e.Value, Push: true}] = true
 		}
 	}
 	return uses
@@ -80,31 +91,27 @@ func RemoteUses(config []byte) (uses []RemoteUse) {
 // here before is noted for that file alone, so that a jail's clone of a remote does
 // not cost the operator the remote. One that was only read stays so.
 func (c *checker) noteRemotes(config string, changes []configedit.Change) {
-	var digests, known []string
-	for path, was := range c.files {
-		if mayBeConfig(path) {
-			known = append(known, urlsIn(was.data)...)
-		}
-	}
-	had := RemoteUses(c.files[config].data)
+	var digests []string
+	had, named, pushURLChanged := remoteUses(c.files[config].data), map[string]bool{}, false
 	for _, change := range changes {
 		if !isURL(change.Section, change.Name) {
 			continue
 		}
-		for _, use := range had {
-			push := RemoteUse{URL: use.URL, Push: true}
-			if (change.Name == "pushurl" || slices.Contains(change.Is, use.URL)) && !slices.Contains(had, push) {
-				digests = append(digests, push.digestIn(config))
-			}
-		}
+		pushURLChanged = pushURLChanged || change.Name == "pushurl"
 		for _, url := range change.Is {
-			switch {
-			case slices.Contains(had, RemoteUse{URL: url}):
-			case slices.Contains(known, url):
-				digests = append(digests, RemoteUse{URL: url}.digestIn(config))
+			switch use := (RemoteUse{URL: url}); {
+			case had[use]:
+				named[url] = true
+			case c.urlsAtLaunch()[url]:
+				digests = append(digests, use.digestIn(config))
 			default:
 				digests = append(digests, digestOf(url))
 			}
+		}
+	}
+	for use := range had {
+		if push := (RemoteUse{URL: use.URL, Push: true}); !had[push] && (pushURLChanged || named[use.URL]) {
+			digests = append(digests, push.digestIn(config))
 		}
 	}
 	if list := remotesList(c.stateDir); list.add(digests) != nil {
@@ -135,7 +142,7 @@ func NoteUnguarded(stateDir string, dirs []string, r preflight.Repository) error
 		}
 		digests := []string{digestOf(dir)} // so that it is not empty
 		config, _ := hostile.ReadResolved(r.CommonDir+"/config", gitconfig.MaxSize)
-		for _, use := range RemoteUses(config) {
+		for use := range remoteUses(config) {
 			digests = append(digests, use.digestIn(r.CommonDir+"/config"))
 		}
 		if err := list.add(digests); err != nil {
@@ -145,33 +152,38 @@ func NoteUnguarded(stateDir string, dirs []string, r preflight.Repository) error
 	return nil
 }
 
-// IsOperatorsRemote reports whether use, which the caller has read from r's
-// configuration, was put there by no jail: none that has been checked, none that
+// OperatorsRemotes returns the uses in data, which the caller has read from r's
+// configuration, that no jail put there: none that has been checked, none that
 // runs or awaits its check, and none without a guard.
-func IsOperatorsRemote(stateDir string, r preflight.Repository, use RemoteUse) bool {
-	config := r.CommonDir + "/config"
+func OperatorsRemotes(stateDir string, r preflight.Repository, data []byte) map[RemoteUse]bool {
+	config, uses := r.CommonDir+"/config", remoteUses(data)
+	drop := func(jails func(RemoteUse) bool) {
+		maps.DeleteFunc(uses, func(use RemoteUse, _ bool) bool { return jails(use) })
+	}
 	// These come first, since a check notes what it finds before it stops being pending.
 	for _, name := range pendingNames(stateDir) {
 		data, err := os.ReadFile(filepath.Join(pendingDir(stateDir), name))
 		if _, isCheck := parsePendingName(name); !isCheck || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		b, bad := decodeBaseline(data, stateDir, func(path string) string { return path })
+		b, bad := decodeBaseline(data, stateDir, samePath)
 		if err != nil || bad != nil {
-			return false
+			return nil
 		}
-		for dir := r.CommonDir; dir != "/"; dir = filepath.Dir(dir) {
+		for dir := r.CommonDir; len(dir) > 1; dir = filepath.Dir(dir) {
 			b = b.movedTo(dir)
 		}
-		if b.grants.writable(config) && !slices.Contains(RemoteUses(b.files[config].data), use) {
-			return false
+		if b.grants.writable(config) {
+			had := remoteUses(b.files[config].data)
+			drop(func(use RemoteUse) bool { return !had[use] })
 		}
 	}
-	for dir := config; dir != "/"; dir = filepath.Dir(dir) {
-		if list := unguardedList(stateDir, dir); !list.empty() && !list.has(use.digestIn(config)) {
-			return false
+	for dir := config; len(dir) > 1; dir = filepath.Dir(dir) {
+		if list := unguardedList(stateDir, dir); !list.empty() {
+			drop(func(use RemoteUse) bool { return !list.has(use.digestIn(config)) })
 		}
 	}
 	added := remotesList(stateDir)
-	return !added.has(digestOf(use.URL)) && !added.has(use.digestIn(config))
+	drop(func(use RemoteUse) bool { return added.has(digestOf(use.URL)) || added.has(use.digestIn(config)) })
+	return uses
 }
