@@ -29,7 +29,8 @@ type Approver struct {
 func (a Approver) Approve(changes []Held) (inForce []string, err error) {
 	var digests []string
 	for _, h := range changes {
-		err, digests = errors.Join(err, h.conflict(a.StateDir)), append(digests, h.Digests...)
+		err = errors.Join(err, h.conflict(a.StateDir))
+		digests = append(digests, h.Digests...)
 	}
 	if err != nil {
 		return nil, err
@@ -90,20 +91,21 @@ func (h Held) content() content {
 
 // conflict returns an error if landing h would overwrite later work.
 func (h Held) conflict(stateDir string) error {
-	switch is := readNode(h.Path); {
-	case h.Kind == File && (is.digest == h.Left && (is.exists() || is.mode == 0) || !h.Moved && is.digest == h.content().digest):
-	case h.Kind == Settings && is.exists() && h.settingsApply(is.data):
-	case h.Kind == Staged || h.Kind == Committed:
-	default:
-		return hint.With(fmt.Errorf("%s has changed since its change was held", h.Path),
-			"make the change by hand: swarph-jail diff "+h.Run+" shows it, and "+hostile.Quote(h.file(stateDir))+" holds it")
+	switch is := readNode(h.Path); h.Kind {
+	case Staged, Committed:
+		return nil
+	case File:
+		asLeft := is.digest == h.Left && (is.exists() || is.mode == 0)
+		if asLeft || !h.Moved && is.digest == h.content().digest {
+			return nil
+		}
+	case Settings:
+		if _, err := h.applySettings(is.data); is.exists() && err == nil {
+			return nil
+		}
 	}
-	return nil
-}
-
-func (h Held) settingsApply(data []byte) bool {
-	_, err := h.applySettings(data)
-	return err == nil
+	return hint.With(fmt.Errorf("%s has changed since its change was held", h.Path),
+		"make the change by hand: swarph-jail diff "+h.Run+" shows it, and "+hostile.Quote(h.file(stateDir))+" holds it")
 }
 
 func (h Held) applySettings(data []byte) ([]byte, error) {
@@ -127,7 +129,7 @@ func (h Held) land(stateDir string) error {
 	case h.Kind == Settings:
 		return w.editConfig(h.Path, h.applySettings)
 	case h.Kind == Staged:
-		r := repositoriesAround(h.Path)[0]
+		r, _ := preflight.Discover(filepath.Dir(h.Path))
 		if r.WorkTree == "" {
 			return preflight.ErrNoRepository
 		}

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/gitdb"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/history"
@@ -153,6 +152,18 @@ func (b *baseline) reach() Grants {
 	return reach
 }
 
+// changedSince reports whether path, or a link or directory on the way to it that
+// a jail could have swapped, may have changed since a time.
+func (b *baseline) changedSince(path string, since int64) bool {
+	if b.untimed {
+		return true
+	}
+	route, _ := follow(path) // as far as it can be followed
+	return slices.ContainsFunc(route.Steps, func(step string) bool {
+		return (b.grants.writable(filepath.Dir(step)) || step == route.End) && changedAt(step) >= since
+	})
+}
+
 // fingerprint stands for a finding. It leaves out the line, which moves, and hides
 // the value, which may hold a password.
 func (b *baseline) fingerprint(f preflight.Finding) string {
@@ -162,11 +173,11 @@ func (b *baseline) fingerprint(f preflight.Finding) string {
 	parts := []string{string(f.Kind), f.File, f.Key, f.Value}
 	// What could not be judged may have changed unseen, if a jail could change it.
 	if f.Kind == preflight.Unreadable {
-		if st := lstat(f.File); ours(st) {
+		if st := lstat(f.File); ownedByUs(st) {
 			parts = append(parts, strconv.FormatInt(st.Ctim.Nano(), 10))
 		}
 	}
-	return store.Digest(strings.Join(parts, "\x00"))
+	return digestOf(parts...)
 }
 
 // movedTo returns b with the workspace at dir, if that is where it has been renamed

@@ -65,7 +65,7 @@ func (b *baseline) encode() []byte {
 	return append(out, lastLine...)
 }
 
-// decodeBaseline passes each path of the host's through at.
+// decodeBaseline replaces each of the host's paths with what at returns for it.
 func decodeBaseline(data []byte, stateDir string, at func(string) string) (*baseline, error) {
 	first, text, whole := strings.Cut(string(data), "\n")
 	if whole && first != formatPrefix+"1" && first != formatPrefix+"2" {

@@ -16,33 +16,34 @@ import (
 // and our jail could put it back.
 type olderRuns struct {
 	stateDir string
-	oldest   map[string]pendingName // by the mark of a directory that it can write
+	oldest   map[string]pendingName // by the dirDigest of a directory that it can write
 	loaded   map[string]*baseline   // by name; nil if it could not be read
 	// ended says that one has ended since it was listed, and taken its baseline along.
 	ended bool
 }
 
-// findOlderRuns adds to the names that were pending before the launch looked.
+// findOlderRuns takes the runs that are pending now, and those in names, which were earlier.
 func findOlderRuns(stateDir string, names []string) *olderRuns {
 	runs := &olderRuns{stateDir: stateDir, oldest: map[string]pendingName{}, loaded: map[string]*baseline{}}
 	for _, name := range append(names, pendingNames(stateDir)...) {
 		run, _ := parsePendingName(name)
-		for _, mark := range run.marks {
-			if other, ok := runs.oldest[mark]; !ok || run.began < other.began {
-				runs.oldest[mark] = run
+		for _, digest := range run.dirDigests {
+			if other, ok := runs.oldest[digest]; !ok || run.began < other.began {
+				runs.oldest[digest] = run
 			}
 		}
 	}
 	return runs
 }
 
-// writer returns the baseline of the oldest run that may have changed what one of
-// paths leads to, or nil. Later ones have taken over its view.
-func (o *olderRuns) writer(b *baseline, paths ...string) *baseline {
+// firstWriter returns the oldest run that can write one of paths, and its baseline, or
+// nil. Later runs have inherited from that baseline. A run counts only if changed says
+// that the path may have changed since it began.
+func (o *olderRuns) firstWriter(changed func(path string, since int64) bool, paths ...string) (pendingName, *baseline) {
 	var candidates []pendingName
 	for _, path := range paths {
 		for dir := path; len(dir) > 1; dir = filepath.Dir(dir) {
-			if run, ok := o.oldest[mark(dir)]; ok && (b.untimed || b.grants.changedSince(path, run.began)) {
+			if run, ok := o.oldest[dirDigest(dir)]; ok && changed(path, run.began) {
 				candidates = append(candidates, run)
 			}
 		}
@@ -50,12 +51,13 @@ func (o *olderRuns) writer(b *baseline, paths ...string) *baseline {
 	slices.SortFunc(candidates, func(x, y pendingName) int { return cmp.Compare(x.began, y.began) })
 	for _, run := range candidates {
 		if other := o.load(run.name); other != nil && slices.ContainsFunc(paths, other.reach().writable) {
-			b.older = append(b.older, run)
-			return other
+			return run, other
 		}
 	}
-	return nil
+	return pendingName{}, nil
 }
+
+func anyTime(string, int64) bool { return true }
 
 func (o *olderRuns) load(name string) *baseline {
 	if _, tried := o.loaded[name]; !tried {
@@ -72,6 +74,13 @@ func (b *baseline) inherit(older *olderRuns, findings []preflight.Finding) bool 
 	if len(older.oldest) == 0 {
 		return true
 	}
+	writerOf := func(paths ...string) *baseline {
+		run, other := older.firstWriter(b.changedSince, paths...)
+		if other != nil {
+			b.older = append(b.older, run)
+		}
+		return other
+	}
 	for _, f := range findings {
 		paths := waysTo(f.File)
 		for _, via := range f.Via {
@@ -80,18 +89,18 @@ func (b *baseline) inherit(older *olderRuns, findings []preflight.Finding) bool 
 				paths = append(paths, waysTo(via.File)...)
 			}
 		}
-		if other, id := older.writer(b, paths...), b.fingerprint(f); other != nil && !other.known[id] {
+		if other, id := writerOf(paths...), b.fingerprint(f); other != nil && !other.known[id] {
 			delete(b.known, id)
 			b.disputed[id] = true
 		}
 	}
 	for path, is := range b.files {
-		if other := older.writer(b, waysTo(path)...); other != nil && other.files[path].digest != is.digest {
+		if other := writerOf(waysTo(path)...); other != nil && other.files[path].digest != is.digest {
 			b.files[path], b.disputed[path+"\x00"+is.digest] = other.files[path], true
 		}
 	}
 	for path, f := range b.protected {
-		if other := older.writer(b, path); other != nil && !f.isDir() && changedAt(path) >= other.began {
+		if other := writerOf(path); other != nil && !f.isDir() && changedAt(path) >= other.began {
 			f.mode = 0 // so it is never put back
 			b.protected[path] = f
 		}
@@ -108,7 +117,7 @@ func (b *baseline) inheritCommits(older *olderRuns, r preflight.Repository) {
 		return
 	}
 	// A ref deep in refs/ can move without a change to any directory above it.
-	other := older.writer(&baseline{untimed: true}, r.CommonDir)
+	_, other := older.firstWriter(anyTime, r.CommonDir)
 	if other == nil {
 		return
 	}
@@ -119,12 +128,6 @@ func (b *baseline) inheritCommits(older *olderRuns, r preflight.Repository) {
 		}
 	}
 	b.commits[r.GitDir] = own
-}
-
-// waysTo returns the file that path leads to, and the links on the way.
-func waysTo(path string) []string {
-	route, _ := follow(path) // as far as it can be followed
-	return append(route.Links, route.End)
 }
 
 // leftToOlderRun reports whether something disputed is for an older run to judge,

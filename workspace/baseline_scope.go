@@ -59,11 +59,11 @@ func addScanned(partial *preflight.Partial, top *scan.Tree) {
 	}
 }
 
-// The list of marked directories is a cache. It starts with the directory that was
-// walked, and each path in it ends in a NUL.
-func markedPath(stateDir, top string) string {
-	return filepath.Join(stateDir, "marked", store.Digest(top))
-}
+// markedDir caches, for each directory that a check has walked, preflight's Marked below
+// it. A list starts with that directory, and each path in it ends in a NUL.
+func markedDir(stateDir string) string { return filepath.Join(stateDir, "marked") }
+
+func markedPath(stateDir, top string) string { return markedDir(stateDir) + "/" + store.Digest(top) }
 
 // loadMarked reports false if no check has been through top.
 func loadMarked(stateDir, top string) (dirs []string, ok bool) {

@@ -16,12 +16,12 @@ import (
 // A checker compares the site with its baseline.
 type checker struct {
 	*baseline
-	reach   Grants
-	ended   int64 // when the jail had ended: what changed later is not its doing
-	started int64 // when this check did
+	reach   Grants // see baseline.reach
+	ended   int64  // when the jail had ended: what changed later is not its doing
+	started int64  // when this check did
 
 	survey    preflight.Survey
-	scripts   map[string]bool // those that the last round found
+	scripts   map[string]bool // the files judged so far: true for a script, false for settings
 	repos     map[preflight.Repository]*repository
 	approved  digestList
 	refused   digestList
@@ -45,7 +45,8 @@ func newChecker(b *baseline) *checker {
 		}
 	}
 	return &checker{
-		w: newWriter(roots...), baseline: b, reach: b.reach(), ended: math.MaxInt64, started: now(), survey: preflight.Survey{Repositories: b.scope.Known},
+		baseline: b, reach: b.reach(), ended: math.MaxInt64, started: now(),
+		w: newWriter(roots...), survey: preflight.Survey{Repositories: b.scope.Known},
 		approved: approvedList(b.stateDir), refused: refusedList(b.stateDir),
 		scripts: map[string]bool{}, repos: map[preflight.Repository]*repository{}, attempted: map[string]bool{},
 	}
@@ -77,7 +78,7 @@ func (c *checker) checkAll() {
 		}
 		return
 	}
-	c.fail(Held{Path: scope.Dirs[0], Reason: "each thing held there uncovers another"}, fmt.Errorf("gave up after %d rounds", maxRounds))
+	c.reportError(Held{Path: scope.Dirs[0], Reason: "each thing held there uncovers another"}, fmt.Errorf("gave up after %d rounds", maxRounds))
 }
 
 func (c *checker) surveyScope() preflight.Scope {
@@ -95,7 +96,7 @@ func (c *checker) close() {
 	c.closeRepositories()
 }
 
-// closeRepositories has the next question read each of them afresh.
+// closeRepositories drops what has been read of them, so that it is read again when needed.
 func (c *checker) closeRepositories() {
 	for _, r := range c.repos {
 		r.objects.Close()
@@ -103,8 +104,8 @@ func (c *checker) closeRepositories() {
 	clear(c.repos)
 }
 
-// firstAttempt reports whether something has yet to be tried, so that what cannot
-// be held ends the rounds too.
+// firstAttempt reports true only the first time for each key, so that a change that
+// cannot be held is not tried in every round.
 func (c *checker) firstAttempt(what ...string) bool {
 	key := strings.Join(what, "\x00")
 	again := c.attempted[key]
@@ -113,7 +114,7 @@ func (c *checker) firstAttempt(what ...string) bool {
 }
 
 // changed reports whether the way to path has changed since the launch.
-func (c *checker) changed(path string) bool { return c.untimed || c.grants.changedSince(path, c.began) }
+func (c *checker) changed(path string) bool { return c.changedSince(path, c.began) }
 
 // culprit picks what to hold in a chain of places that ends at a danger: the nearest
 // file or link that has changed, or else the nearest that could have been moved. It
@@ -149,9 +150,11 @@ func (c *checker) changedLater(path string) bool {
 // makeReadable gives the owner back, until the check ends, the permissions that a jail
 // took from path or the way to it. It reports whether any were missing.
 func (c *checker) makeReadable(path string) (opened bool) {
-	for again := true; again; opened = opened || again {
+	for {
 		route, _ := follow(path) // as far as it can be followed
-		again = slices.ContainsFunc(route.Steps, c.w.Unlock)
+		if !slices.ContainsFunc(route.Steps, c.w.Unlock) {
+			return opened
+		}
+		opened = true
 	}
-	return opened
 }

@@ -88,8 +88,11 @@ func (c *checker) onlyRespells(config string, change configedit.Change) bool {
 // movesCheckout reports whether a change to core.worktree is that of git mv or git
 // submodule deinit.
 func (c *checker) movesCheckout(config string, change configedit.Change) bool {
-	if change.Key() != worktreeKey || len(change.Is) != 1 {
-		return change.Key() == worktreeKey && len(change.Is) == 0
+	if change.Key() != worktreeKey || len(change.Is) > 1 {
+		return false
+	}
+	if len(change.Is) == 0 {
+		return true
 	}
 	route, err := preflight.Follow(filepath.Dir(config), change.Is[0])
 	if err != nil || !c.grants.writable(route.End) {
@@ -111,7 +114,7 @@ func (c *checker) landHooks(dir string, private privateCopy) {
 		switch {
 		case host.digest == is.digest:
 		case host.mode == 0 && !is.isLink() && (preflight.IsLFSHook(name, is.data) || c.approved.has(h.Digests[0])):
-			c.fail(h, c.w.put(path, is))
+			c.reportError(h, c.w.put(path, is))
 		default:
 			c.hold(h)
 		}
@@ -127,7 +130,7 @@ func (c *checker) landWorktrees(dir string, private privateCopy) {
 			continue
 		}
 		back := readNode(from + "/gitdir")
-		route, err := preflight.Follow(private.of+"/"+name, strings.TrimSpace(string(back.data)))
+		route, err := preflight.Follow(to, strings.TrimSpace(string(back.data)))
 		pointer := route.End
 		if err != nil || !back.exists() || filepath.Base(pointer) != ".git" || kindOf(pointer) != unix.S_IFREG || !c.reach.writable(pointer) {
 			continue // it went with the jail's /tmp
@@ -139,7 +142,7 @@ func (c *checker) landWorktrees(dir string, private privateCopy) {
 		c.reach[to] = true
 		if err = cmp.Or(err, c.copyTree(from, to)); err != nil {
 			c.unfinished = true
-			c.fail(Held{Path: to, Reason: "the record of a new worktree cannot be kept"}, err)
+			c.reportError(Held{Path: to, Reason: "the record of a new worktree cannot be kept"}, err)
 		}
 	}
 }
@@ -163,7 +166,7 @@ func (c *checker) copyTree(from, to string) error {
 			if err != nil {
 				return nil //nolint:nilerr // git writes no such file
 			}
-			return c.w.put(target, content{digest: "copy", mode: lstat(path).Mode, data: data})
+			return c.w.Write(target, lstat(path).Mode, bytes.NewReader(data), 0)
 		}
 	})
 }

@@ -41,6 +41,14 @@ func (f judgedFile) lifted(was, is content) (items []autorun.Item) {
 	return items
 }
 
+// unlessIn drops from items, which f has gained over was, those that one of others has gained too.
+func (f judgedFile) unlessIn(items []autorun.Item, was content, others []content) []autorun.Item {
+	for _, other := range others {
+		items = subtract(items, append(f.items(other), f.lifted(was, other)...))
+	}
+	return items
+}
+
 func subtract(items, others []autorun.Item) []autorun.Item {
 	drop := make(map[autorun.Item]bool, len(others))
 	for _, item := range others {
@@ -54,6 +62,11 @@ func (f judgedFile) reason() string {
 		return "run by a hook or a setting"
 	}
 	return "takes effect when " + f.settings.Reader + " starts in that project"
+}
+
+// heldFor starts the record of a change to f that brings items.
+func (c *checker) heldFor(f judgedFile, items []autorun.Item) Held {
+	return Held{Path: f.path, Key: items[0].Key, Reason: f.reason(), Digests: c.approvals(f.path, items)}
 }
 
 // contentOf returns what f holds now.
@@ -114,11 +127,12 @@ func (c *checker) checkFile(f judgedFile) (data []byte, held bool) {
 	if !ok || !c.firstAttempt(f.path, is.digest) {
 		return is.data, false
 	}
-	h := Held{Path: at.File, Key: items[0].Key, Reason: f.reason(), Digests: c.approvals(f.path, items)}
-	if ways := waysTo(f.path); at.File != ways[len(ways)-1] { // a link on the way
+	h := c.heldFor(f, items)
+	h.Path = at.File
+	if at.File != realPath(f.path) { // a link on the way
 		c.revertFile(h, content{})
 		if h.Path = f.path; c.files[f.path].restorable() && kindOf(f.path) == 0 {
-			c.fail(h, c.w.put(f.path, c.files[f.path]))
+			c.reportError(h, c.w.put(f.path, c.files[f.path]))
 		}
 	} else if !c.keepAnswers(f, h, is) {
 		c.revertFile(h, c.withoutItems(f, is, items))
@@ -157,9 +171,9 @@ func (c *checker) keepAnswers(f judgedFile, h Held, is content) bool {
 	return true
 }
 
-// isOthers reports whether what is at path cannot be this run's doing, or is for
+// notThisRuns reports whether what is at path cannot be this run's doing, or is for
 // another run to judge.
-func (c *checker) isOthers(path string, is content) bool {
+func (c *checker) notThisRuns(path string, is content) bool {
 	id := path + "\x00" + is.digest
 	_, seen := c.files[path]
 	return !slices.ContainsFunc(waysTo(path), c.reach.writable) || (!seen || c.disputed[id]) && !c.changed(path) || c.leftToOlderRun(id)

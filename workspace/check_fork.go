@@ -40,8 +40,8 @@ type ForkCommits struct {
 }
 
 // CheckFork judges work against the site as it is now, and holds under the name of run
-// what must not land unasked. Approving that lands nothing, but
-// lets the next CheckFork pass. It changes nothing in the site.
+// what must not land unasked. Approving that lands nothing, but lets the next
+// CheckFork pass. It changes nothing in the site.
 func CheckFork(site *Site, run string, work ForkWork) (held []Held, err error) {
 	b := newBaseline(site, run)
 	survey := b.launchScope(site).Survey()
@@ -85,8 +85,7 @@ func (m arrivingModes) mode(path string) uint32 {
 	if len(m.linksTo(path)) > 0 {
 		return gitdb.ModeExecutable
 	}
-	ways := waysTo(path)
-	return m[path] | m[ways[len(ways)-1]] | autorun.Mode(path)
+	return m[path] | m[realPath(path)] | autorun.Mode(path)
 }
 
 // noteScripts notes each path at which the work would take effect unasked, whether or
@@ -138,7 +137,7 @@ func ForgetFork(stateDir, run string) error {
 // forkFile is trackedFile, and also takes the HEAD of a repository that has no .git
 // above it: git finds one wherever it is started inside, and obeys its settings.
 func (c *checker) forkFile(top, name string, mode uint32) (judgedFile, bool) {
-	f, ok := c.trackedFile(&repository{Repository: preflight.Repository{WorkTree: top}}, name, mode)
+	f, ok := c.trackedFile(top, name, mode)
 	dir, base := filepath.Split(f.path)
 	inRepository := slices.ContainsFunc(c.survey.Repositories, func(r preflight.Repository) bool { return strings.HasPrefix(dir, r.GitDir+"/") })
 	return f, ok || base == "HEAD" || inRepository || c.replacesLink(f.path)
@@ -193,29 +192,18 @@ func (c *checker) checkCommittedFile(file committedFile) error {
 		return nil
 	}
 	r := &repository{objects: file.objects}
-	is := r.blob(file.Entry.ID, file.Entry.Mode)
+	is, parents := r.versions(file.Change)
 	if ok {
-		earlier := []content{{}}
-		for i, e := range file.Parents {
-			earlier = append(earlier[:i], r.blob(e.ID, e.Mode))
-		}
-		c.holdFromFork(f, is, append(earlier, readNode(f.path)), *file.commit)
+		c.holdFromFork(f, is, append(parents, readNode(f.path)), *file.commit)
 	}
 	return c.noteForkRemotes(f.path, is)
 }
 
 // holdFromFork holds what is has gained over the first of earlier, unless another has it.
 func (c *checker) holdFromFork(f judgedFile, is content, earlier []content, commit history.NewCommit) {
-	items := c.untrusted(f, is, earlier[0])
-	for _, other := range earlier[1:] {
-		items = subtract(items, append(f.items(other), f.lifted(earlier[0], other)...))
+	items := f.unlessIn(c.untrusted(f, is, earlier[0]), earlier[0], earlier[1:])
+	if len(items) > 0 && c.firstAttempt(f.path, is.digest) {
+		c.refuse(f.path, items)
+		c.holdCommitted(f, is, items, commit)
 	}
-	if len(items) == 0 || !c.firstAttempt(f.path, is.digest) {
-		return
-	}
-	c.refuse(f.path, items)
-	c.hold(Held{
-		Kind: Committed, Path: f.path, Key: items[0].Key, Reason: f.reason(), Digests: c.approvals(f.path, items),
-		Mode: is.mode, Data: is.data, Object: commit.ID, Ref: strings.TrimPrefix(commit.Ref, "refs/heads/"),
-	})
 }

@@ -27,7 +27,7 @@ func (c *checker) checkConfigs() (acted bool) {
 		if c.reach.writable(path) && !c.changedLater(path) {       // even in a file that was only moved here, or checked out
 			c.noteRemotes(path, changes)
 		}
-		if c.isOthers(path, is) || c.cameWithCommit(path) {
+		if c.notThisRuns(path, is) || c.cameWithCommit(path) {
 			continue
 		}
 		changes = slices.DeleteFunc(changes, func(change configedit.Change) bool {
@@ -145,7 +145,7 @@ func (c *checker) trustsFinding(f preflight.Finding) bool {
 		return true // under a mount that held, so the operator's doing
 	case f.Kind == preflight.Unreadable:
 		// A container may leave directories that neither the jail nor the operator's git can enter.
-		return err == nil && len(route.Links)+len(f.Via) == 0 && st.Mode&unix.S_IFMT == unix.S_IFDIR && !ours(st)
+		return err == nil && len(route.Links)+len(f.Via) == 0 && st.Mode&unix.S_IFMT == unix.S_IFDIR && !ownedByUs(st)
 	case f.Kind == preflight.Hook || f.Kind == preflight.Setting:
 		return c.cameWithCommit(f.File)
 	}

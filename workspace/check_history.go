@@ -14,10 +14,10 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/history"
 )
 
-// trackedFile returns the file of that name in r, if a checkout would put it in force.
-func (c *checker) trackedFile(r *repository, name string, mode uint32) (judgedFile, bool) {
+// trackedFile returns the file of that name in a work tree, if a checkout would put it in force.
+func (c *checker) trackedFile(workTree, name string, mode uint32) (judgedFile, bool) {
 	settings, isSettings := matchAutorun(name)
-	f := judgedFile{path: r.WorkTree + "/" + name}
+	f := judgedFile{path: workTree + "/" + name}
 	if isSettings {
 		f.settings = &settings
 		return f, true
@@ -46,7 +46,7 @@ func (c *checker) checkIndexes() {
 
 func (c *checker) untrustedEntries(r *repository, index *gitindex.Index) (held []Held) {
 	for _, e := range index.Entries {
-		f, ok := c.trackedFile(r, e.Path, e.Mode)
+		f, ok := c.trackedFile(r.WorkTree, e.Path, e.Mode)
 		if !ok || e.Mode == gitindex.Gitlink || gitdb.ID(e.ID) == c.staged[f.path].id {
 			continue
 		}
@@ -56,10 +56,9 @@ func (c *checker) untrustedEntries(r *repository, index *gitindex.Index) (held [
 		}
 		if items := c.settled(f.path, func() []autorun.Item { return c.untrusted(f, is, c.files[f.path]) }); len(items) > 0 {
 			c.refuse(f.path, items)
-			held = append(held, Held{
-				Kind: Staged, Path: f.path, Key: items[0].Key, Reason: f.reason(), Digests: c.approvals(f.path, items),
-				Mode: e.Mode, Data: is.data, Object: gitdb.ID(e.ID),
-			})
+			h := c.heldFor(f, items)
+			h.Kind, h.Mode, h.Data, h.Object = Staged, e.Mode, is.data, gitdb.ID(e.ID)
+			held = append(held, h)
 		}
 	}
 	return held
@@ -83,7 +82,7 @@ func (c *checker) revertEntries(r *repository, held []Held) {
 	for _, h := range held {
 		if err != nil {
 			c.unfinished = true
-			c.fail(h, err)
+			c.reportError(h, err)
 		} else {
 			c.hold(h)
 		}
@@ -105,7 +104,7 @@ func (c *checker) checkCommits() {
 		c.addJailsFetches(tips, known.CommonDir)
 		maps.DeleteFunc(tips, func(_ string, id gitdb.ID) bool { _, old := slices.BinarySearch(launch.tips, id); return old })
 		if len(tips) > 0 {
-			c.fail(Held{Kind: Committed, Path: known.WorkTree, Reason: "its new commits cannot be checked"}, c.checkNewCommits(c.repository(known), tips))
+			c.reportError(Held{Kind: Committed, Path: known.WorkTree, Reason: "its new commits cannot be checked"}, c.checkNewCommits(c.repository(known), tips))
 		}
 	}
 }
@@ -118,7 +117,7 @@ func (c *checker) checkNewCommits(r *repository, tips map[string]gitdb.ID) error
 			return failure
 		}
 		for _, change := range changes {
-			if f, ok := c.trackedFile(r, change.Path, change.Entry.Mode); ok && change.Entry.Mode != gitdb.ModeSubmodule {
+			if f, ok := c.trackedFile(r.WorkTree, change.Path, change.Entry.Mode); ok && change.Entry.Mode != gitdb.ModeSubmodule {
 				c.checkChange(r, commit, f, change)
 			}
 		}
@@ -127,24 +126,21 @@ func (c *checker) checkNewCommits(r *repository, tips map[string]gitdb.ID) error
 }
 
 func (c *checker) checkChange(r *repository, commit history.NewCommit, f judgedFile, change history.Change) {
-	is, parents := r.blob(change.Entry.ID, change.Entry.Mode), []content{{}}
-	for i, e := range change.Parents {
-		parents = append(parents[:i], r.blob(e.ID, e.Mode))
-	}
+	is, parents := r.versions(change)
 	items := c.settled(f.path, func() []autorun.Item { return c.untrusted(f, is, parents[0]) })
-	for _, other := range append(parents[1:], c.files[f.path]) {
-		items = subtract(items, append(f.items(other), f.lifted(parents[0], other)...))
-	}
-	if len(items) == 0 {
+	if items = f.unlessIn(items, parents[0], append(parents[1:], c.files[f.path])); len(items) == 0 {
 		return
 	}
 	c.refuse(f.path, items)
 	// Of the runs that saw it appear, the first to end names it.
 	if named := digestOf(commit.ID.Hex(), change.Path); !c.refused.has(named) {
-		c.hold(Held{
-			Kind: Committed, Path: f.path, Key: items[0].Key, Reason: f.reason(), Digests: c.approvals(f.path, items),
-			Mode: is.mode, Data: is.data, Object: commit.ID, Ref: strings.TrimPrefix(commit.Ref, "refs/heads/"),
-		})
+		c.holdCommitted(f, is, items, commit)
 		_ = c.refused.add([]string{named}) // at worst it is named twice
 	}
+}
+
+func (c *checker) holdCommitted(f judgedFile, is content, items []autorun.Item, commit history.NewCommit) {
+	h := c.heldFor(f, items)
+	h.Kind, h.Mode, h.Data, h.Object, h.Ref = Committed, is.mode, is.data, commit.ID, strings.TrimPrefix(commit.Ref, "refs/heads/")
+	c.hold(h)
 }

@@ -32,7 +32,7 @@ func (c *checker) checkProtected() {
 	for _, lock := range c.locks {
 		path := strings.TrimSuffix(lock, ".lock")
 		if id := c.mounted[path]; id != (identity{}) && c.reach.writable(path) {
-			moved := c.find(id)
+			moved := c.findMoved(id)
 			if moved != "" && !slices.ContainsFunc(c.surveyScope().Survey().Configs, func(config preflight.Config) bool { return config.Route.End == moved }) {
 				c.undoSwap(path, protectedFile{"a configuration file with a token", id, content{mode: unix.S_IFREG}})
 			}
@@ -49,29 +49,30 @@ func (c *checker) undoSwap(path string, was protectedFile) {
 	if identify(path) == was.id || alike || c.cameWithCheckout(f, is) || c.changedLater(path) {
 		return
 	}
-	h := Held{Path: path, Reason: "it was swapped, and is " + was.why, Digests: c.approvals(path, f.items(is))}
-	c.makeWay(filepath.Dir(path), path)
-	c.refuse(path, f.items(is))
+	items := f.items(is)
+	h := Held{Path: path, Reason: "it was swapped, and is " + was.why, Digests: c.approvals(path, items)}
+	c.holdNonDirectories(filepath.Dir(path), path)
+	c.refuse(path, items)
 	if was.exists() && was.restorable() {
 		c.revertFile(h, was.content)
 		return
 	}
 	c.revertFile(h, content{})
-	switch moved := c.find(was.id); {
+	switch moved := c.findMoved(was.id); {
 	case !was.restorable():
-		c.fail(h, errors.New("the original is not back, as another jail may have written it"))
+		c.reportError(h, errors.New("the original is not back, as another jail may have written it"))
 	case moved == "":
-		c.fail(h, errors.New("the original is gone"))
+		c.reportError(h, errors.New("the original is gone"))
 	default:
-		c.fail(h, c.w.Rename(moved, path))
+		c.reportError(h, c.w.Rename(moved, path))
 		if !slices.ContainsFunc(c.reports, func(r Report) bool { return r.Path == path }) {
-			c.fail(h, errors.New("it was moved to "+moved+", and is back"))
+			c.reportError(h, errors.New("it was moved to "+moved+", and is back"))
 		}
 	}
 }
 
-// cameWithCheckout reports whether an older commit, or the operator, stands behind
-// what is at f's path, or behind its absence.
+// cameWithCheckout reports whether what is at f's path is approved or in an older
+// commit, or else whether checking out such a commit has removed the file.
 func (c *checker) cameWithCheckout(f judgedFile, is content) bool {
 	if is.mode != 0 {
 		return is.exists() && len(c.untrusted(f, is, content{})) == 0
@@ -80,19 +81,19 @@ func (c *checker) cameWithCheckout(f judgedFile, is content) bool {
 	return r != nil && len(waysTo(f.path)) == 1 && r.entry(r.head, name).id != "" && r.entry(r.base(), name).id == ""
 }
 
-// makeWay holds what stands in place of dir, or of a directory above it.
-func (c *checker) makeWay(dir, below string) {
+// holdNonDirectories holds what stands in place of dir, or of a directory above it.
+func (c *checker) holdNonDirectories(dir, below string) {
 	if !c.reach.writable(dir) {
 		return
 	}
-	c.makeWay(filepath.Dir(dir), below)
+	c.holdNonDirectories(filepath.Dir(dir), below)
 	if kindOf(dir) != unix.S_IFDIR {
 		c.revertFile(Held{Path: dir, Reason: "it stood in place of a directory above " + below}, content{})
 	}
 }
 
-// find returns where a file has been moved to, or "".
-func (c *checker) find(id identity) (found string) {
+// findMoved returns where a file has been moved to, or "".
+func (c *checker) findMoved(id identity) (found string) {
 	for root, writable := range c.grants {
 		if !writable {
 			continue

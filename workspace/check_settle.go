@@ -18,16 +18,15 @@ const (
 
 // settled returns what judge finds untrusted at path when the host's git is at rest.
 func (c *checker) settled(path string, judge func() []autorun.Item) []autorun.Item {
-	for still := false; ; {
-		if items := judge(); still || len(items) == 0 {
-			return items
-		}
-		if still = !c.hostIsBusy(path) || c.waited >= maxSettle; !still {
-			time.Sleep(stillFor / 4)
-			c.waited += stillFor / 4
-		}
+	for len(judge()) > 0 {
 		c.closeRepositories()
+		if !c.hostIsBusy(path) || c.waited >= maxSettle {
+			return judge()
+		}
+		time.Sleep(stillFor / 4)
+		c.waited += stillFor / 4
 	}
+	return nil
 }
 
 func (c *checker) hostIsBusy(path string) bool {
@@ -45,7 +44,7 @@ func (c *checker) hostIsBusy(path string) bool {
 func (c *checker) judge(f judgedFile) (is content, items []autorun.Item) {
 	items = c.settled(f.path, func() []autorun.Item {
 		is = c.grants.contentOf(f)
-		if was := c.files[f.path]; is.digest != was.digest && !c.isOthers(f.path, is) {
+		if was := c.files[f.path]; is.digest != was.digest && !c.notThisRuns(f.path, is) {
 			return c.untrusted(f, is, was)
 		}
 		return nil

@@ -57,7 +57,7 @@ func joinLock(path string) *os.File {
 	}
 	text := make([]byte, len(lockText)+1)
 	n, _ := f.Read(text)
-	if string(text[:n]) != lockText || unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil || !linked(f, path) {
+	if string(text[:n]) != lockText || unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil || !isStillAt(f, path) {
 		f.Close()
 		return nil
 	}
@@ -67,10 +67,9 @@ func joinLock(path string) *os.File {
 func releaseLock(f *os.File) {
 	defer f.Close()
 	path, _ := os.Readlink(proc.FD(int(f.Fd()))) // the repository may have been moved
-	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || !linked(f, path) {
-		return
+	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil && isStillAt(f, path) {
+		removeFile(path)
 	}
-	removeFile(path)
 }
 
 // lockConfig keeps git from writing a configuration file until unlock is called.

@@ -41,15 +41,14 @@ func (b *baseline) copiesDir() string { return filepath.Join(b.realStateDir(), "
 
 func (b *baseline) realStateDir() string {
 	if b.resolvedStateDir == "" {
-		route, _ := follow(b.stateDir) // the record has reported one that is unusable
-		b.resolvedStateDir = route.End
+		b.resolvedStateDir = realPath(b.stateDir)
 	}
 	return b.resolvedStateDir
 }
 
 // mountCopy puts c in place of the host's file or directory.
 func (g *Guard) mountCopy(c privateCopy, why string) {
-	b, name := g.before, "/"+strconv.Itoa(len(g.before.copies))
+	b, name := g.baseline, "/"+strconv.Itoa(len(g.baseline.copies))
 	if c.isDir() {
 		g.mount(rootfs.Entry{Kind: rootfs.Bind, Path: c.of, Source: b.copiesDir() + name, Writable: true, Ours: true, Why: why})
 	} else {

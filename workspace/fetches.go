@@ -20,8 +20,8 @@ import (
 // overwrites it, so the runs in a repository note what they see in one list, which the
 // last of them removes.
 
-// hostList holds the commits that the host has fetched.
-func (b *baseline) hostList() *digestList {
+// fetchedList holds the commits that the host has fetched.
+func (b *baseline) fetchedList() *digestList {
 	return &digestList{path: filepath.Join(b.stateDir, "host", store.Digest(b.commonDir()))}
 }
 
@@ -32,16 +32,17 @@ func (b *baseline) commonDir() string {
 	return b.scope.Known[0].CommonDir
 }
 
-// removeHostList is for a run that is no longer pending.
-func (b *baseline) removeHostList() {
-	if path := b.hostList().path; kindOf(path) != 0 && !b.someRunWrites(b.commonDir()) {
+// removeFetchedList is for a run that is no longer pending.
+func (b *baseline) removeFetchedList() {
+	if path := b.fetchedList().path; kindOf(path) != 0 && !b.someRunWrites(b.commonDir()) {
 		os.Remove(path)
 	}
 }
 
 // someRunWrites reports whether a jail whose check is still to come can write path.
 func (b *baseline) someRunWrites(path string) bool {
-	return findOlderRuns(b.stateDir, nil).writer(&baseline{untimed: true}, path) != nil
+	_, other := findOlderRuns(b.stateDir, nil).firstWriter(anyTime, path)
+	return other != nil
 }
 
 // watchFetches looks as soon as a git directory changes, since the next fetch may start
@@ -55,7 +56,7 @@ func (g *Guard) watchFetches(quit <-chan struct{}) {
 		return
 	}
 	var gitDirs []string
-	for _, log := range g.before.fetchLogs {
+	for _, log := range g.baseline.fetchLogs {
 		gitDirs = append(gitDirs, filepath.Dir(log))
 	}
 	notices := dirwatch.New()
@@ -63,10 +64,10 @@ func (g *Guard) watchFetches(quit <-chan struct{}) {
 	seen := make([][2]int64, len(gitDirs))
 	for {
 		notices.Arm(dirwatch.Modified, gitDirs...) // what is missed is held
-		for i, log := range g.before.fetchLogs {
+		for i, log := range g.baseline.fetchLogs {
 			if st := lstat(log); seen[i] != [2]int64{st.Ctim.Nano(), st.Size} {
 				seen[i] = [2]int64{st.Ctim.Nano(), st.Size}
-				g.before.noteFetch(log)
+				g.baseline.noteFetch(log)
 			}
 		}
 		select {
@@ -97,14 +98,14 @@ func (b *baseline) noteFetch(log string) []gitdb.ID {
 	if len(ids) == 0 || file != b.mounted[log] {
 		return nil
 	}
-	list, trusted := b.hostList(), slices.Sorted(slices.Values(b.commits[filepath.Dir(log)].trusted))
+	list, trusted := b.fetchedList(), slices.Sorted(slices.Values(b.commits[filepath.Dir(log)].trusted))
 	var news []string
 	for _, id := range ids {
 		if _, old := slices.BinarySearch(trusted, id); !old && !list.has(id.Hex()) {
 			news = append(news, id.Hex())
 		}
 	}
-	// A jail with no mount there, as on a directory above, would vouch for itself through us.
+	// A jail with no mount there, as on a directory above, could have written them.
 	if len(news) > 0 && !b.someRunWrites(log) {
 		_ = list.add(news) // or they count only until the next fetch
 	}
@@ -138,7 +139,7 @@ func (c *checker) hostFetches() (ids []gitdb.ID) {
 			}
 		}
 	}
-	if noted := c.hostList(); !noted.empty() {
+	if noted := c.fetchedList(); !noted.empty() {
 		for hex := range noted.set {
 			if id, err := gitdb.ParseID(hex); err == nil {
 				ids = append(ids, id)

@@ -63,10 +63,22 @@ func now() int64 {
 
 func follow(path string) (preflight.Route, error) { return preflight.Follow("/", path) }
 
-func ours(st unix.Stat_t) bool { return os.Geteuid() == 0 || int(st.Uid) == os.Geteuid() }
+// realPath returns where path leads, as far as it can be followed.
+func realPath(path string) string {
+	route, _ := follow(path)
+	return route.End
+}
 
-// linked reports whether f is still the file at path.
-func linked(f *os.File, path string) bool {
+// waysTo returns the links on the way to path, and then its realPath.
+func waysTo(path string) []string {
+	route, _ := follow(path)
+	return append(route.Links, route.End)
+}
+
+func ownedByUs(st unix.Stat_t) bool { return os.Geteuid() == 0 || int(st.Uid) == os.Geteuid() }
+
+// isStillAt reports whether f is still the file at path.
+func isStillAt(f *os.File, path string) bool {
 	var st unix.Stat_t
 	return unix.Fstat(int(f.Fd()), &st) == nil && st.Nlink > 0 && st.Ino == lstat(path).Ino
 }

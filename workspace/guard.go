@@ -19,10 +19,10 @@ type Guard struct {
 	// Entries are what the jail is to see on top of its site.
 	Entries []rootfs.Entry
 
-	site    *Site
-	before  *baseline
-	missing []func() error // each makes something that Entries are mounted on or from
-	fragile []string       // the Entries that go when the host renames over them
+	site     *Site
+	baseline *baseline
+	missing  []func() error // each makes something that Entries are mounted on or from
+	remounts []string       // the Entries to mount again if the host renames over them
 
 	pending *pending
 	top     int // a descriptor of the workspace, to find it by if it is renamed
@@ -39,14 +39,14 @@ func NewGuard(site *Site, run string) (*Guard, error) {
 	const tries = 5
 	for try := 1; ; try++ {
 		names := pendingNames(site.StateDir)
-		g := &Guard{site: site, before: newBaseline(site, run), top: -1}
-		survey := g.before.launchScope(site).Survey()
+		g := &Guard{site: site, baseline: newBaseline(site, run), top: -1}
+		survey := g.baseline.launchScope(site).Survey()
 		if err := g.planMounts(survey); err != nil {
 			return nil, err
 		}
-		g.before.record(site, survey)
+		g.baseline.record(site, survey)
 		// A run that ended while we looked may have taken away what we saw.
-		if g.before.inherit(findOlderRuns(site.StateDir, names), survey.Findings) || try == tries {
+		if g.baseline.inherit(findOlderRuns(site.StateDir, names), survey.Findings) || try == tries {
 			return g, nil
 		}
 	}
@@ -55,7 +55,7 @@ func NewGuard(site *Site, run string) (*Guard, error) {
 // Begin must come before the jail is built. From then on, if this process dies,
 // Resume finishes its work.
 func (g *Guard) Begin() (err error) {
-	b := g.before
+	b := g.baseline
 	for _, create := range g.missing {
 		if err := create(); err != nil && !nolink.Missing(err) { // the mount tells whether its place may be gone
 			return fmt.Errorf("cannot guard the repository: %w", err)
@@ -117,7 +117,8 @@ func (g *Guard) Check(ran bool) []Report {
 		return nil
 	}
 	g.pending.jailEnded()
-	if g.checker = g.newChecker(); ran {
+	g.checker = g.newChecker()
+	if ran {
 		g.checker.checkAll()
 	}
 	return append(g.held, g.checker.reports...)
@@ -140,13 +141,14 @@ func (c *checker) cleanUp(removePending func()) {
 	if !c.unfinished {
 		c.removeCopies()
 	}
-	if placeholders.Wait(); !c.unfinished {
+	placeholders.Wait()
+	if !c.unfinished {
 		removePending()
-		c.removeHostList()
+		c.removeFetchedList()
 	}
 }
 
 func (g *Guard) newChecker() *checker {
 	top, _ := os.Readlink(proc.FD(g.top)) // there may be no workspace
-	return newChecker(g.before.movedTo(top))
+	return newChecker(g.baseline.movedTo(top))
 }

@@ -60,8 +60,8 @@ type storedHeld struct {
 
 const heldFormat = 1
 
-// MaxHeldAge is how long a change waits for approval before Forget removes it.
-const MaxHeldAge = 90 * 24 * time.Hour
+// maxHeldAge is how long a change waits for approval before Forget removes it.
+const maxHeldAge = 90 * 24 * time.Hour
 
 // String names the change and says why it is held. It prints no value.
 func (h Held) String() string {
@@ -100,8 +100,7 @@ func (h Held) file(stateDir string) string {
 }
 
 func (h Held) movedPath(stateDir string) string {
-	route, _ := follow(strings.TrimSuffix(h.file(stateDir), ".json")) // the rename reports what is wrong with it
-	return route.End
+	return realPath(strings.TrimSuffix(h.file(stateDir), ".json"))
 }
 
 func (h Held) save(stateDir string) error {
@@ -150,27 +149,24 @@ func RunsWithHeld(stateDir string) (runs []string) {
 	return runs
 }
 
-// Forget removes the held changes that are older than MaxHeldAge, and what was kept
+// Forget removes the held changes that have waited too long, and what was kept
 // of workspaces that are gone.
 func Forget(stateDir string, now time.Time) error {
 	err := os.RemoveAll(filepath.Join(stateDir, "tracked")) // the lists that the first release kept
 	for _, run := range RunsWithHeld(stateDir) {
 		dir := filepath.Join(heldDir(stateDir), run)
-		if info, failure := os.Stat(dir); failure == nil && now.Sub(info.ModTime()) > MaxHeldAge {
+		if info, failure := os.Stat(dir); failure == nil && now.Sub(info.ModTime()) > maxHeldAge {
 			err = errors.Join(err, store.RemoveTree(dir))
 		}
 	}
 	// Each workspace that has been checked has such a list, which names it.
-	lists, _ := filepath.Glob(escapeGlob(stateDir) + "/marked/*")
-	for _, list := range lists {
+	lists, _ := os.ReadDir(markedDir(stateDir)) // there may be none
+	for _, e := range lists {
+		list := filepath.Join(markedDir(stateDir), e.Name())
 		data, _ := os.ReadFile(list)
 		if top, _, _ := strings.Cut(string(data), "\x00"); kindOf(top) == 0 {
 			err = errors.Join(err, autorun.ForgetAnswers(stateDir, top), os.RemoveAll(list))
 		}
 	}
 	return err
-}
-
-func escapeGlob(path string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
 }

@@ -22,7 +22,7 @@ import (
 // is removed. So what the jail is kept from is made to stay, and what it is only
 // given, such as a worktree's record, is Optional.
 func (g *Guard) planMounts(survey preflight.Survey) error {
-	grants := g.before.grants
+	grants := g.baseline.grants
 	var commonDirs []string
 	for _, r := range survey.Repositories {
 		_, granted := grants[r.WorkTree]
@@ -46,20 +46,20 @@ func (g *Guard) planMounts(survey preflight.Survey) error {
 
 // mount adds e, and notes that the jail cannot change the host's file there.
 func (g *Guard) mount(e rootfs.Entry) {
-	if _, done := g.before.mounted[e.Path]; done {
+	if _, done := g.baseline.mounted[e.Path]; done {
 		return
 	}
-	g.before.mounted[e.Path] = identity{}
+	g.baseline.mounted[e.Path] = identity{}
 	if at := g.pathInJail(e.Path); at != e.Path {
 		e.Path, e.Optional = at, true
 	} else if e.Kind == rootfs.Pin || e.Kind == rootfs.Cover {
-		g.fragile = append(g.fragile, e.Path)
+		g.remounts = append(g.remounts, e.Path)
 	}
 	g.Entries = append(g.Entries, e)
 }
 
 func (g *Guard) pin(path, why string) {
-	if g.before.grants.writable(path) && kindOf(path) != 0 {
+	if g.baseline.grants.writable(path) && kindOf(path) != 0 {
 		g.mount(rootfs.Entry{Kind: rootfs.Pin, Path: path, Why: why})
 	}
 }
@@ -68,7 +68,7 @@ func (g *Guard) pin(path, why string) {
 // granted it by name.
 func (g *Guard) needsMount(path string) bool {
 	_, named := g.site.Grants[path]
-	return !named && g.before.grants.writable(path)
+	return !named && g.baseline.grants.writable(path)
 }
 
 func (g *Guard) mountHooks(dir string) {
@@ -133,10 +133,10 @@ func (g *Guard) mountWorktrees(common string, own bool, repos []preflight.Reposi
 		path := filepath.Join(dir, record.Name())
 		e := rootfs.Entry{Kind: rootfs.Link, Path: path, Source: "../" + hostWorktrees + "/" + record.Name(), Why: why}
 		if slices.ContainsFunc(repos, func(r preflight.Repository) bool {
-			return r.GitDir == path && g.before.grants.writable(r.WorkTree) && r.Genuine()
+			return r.GitDir == path && g.baseline.grants.writable(r.WorkTree) && r.Genuine()
 		}) {
 			e = rootfs.Entry{Kind: rootfs.Bind, Path: path, Source: path, Writable: true, Optional: true, Why: "the record of a worktree that the jail can write"}
-			g.before.grants[path] = true
+			g.baseline.grants[path] = true
 		}
 		g.Entries, private.had = append(g.Entries, e), append(private.had, record.Name())
 		if e.Writable {
@@ -151,7 +151,7 @@ func (g *Guard) mountWorktrees(common string, own bool, repos []preflight.Reposi
 func (g *Guard) mountFetchLog(gitDir string) {
 	if path := gitDir + "/FETCH_HEAD"; g.needsMount(path) && g.ensure(path, unix.S_IFREG) {
 		g.mountCopy(privateCopy{kind: copyOfFetchLog, of: path}, "a private FETCH_HEAD")
-		g.before.fetchLogs = append(g.before.fetchLogs, path)
+		g.baseline.fetchLogs = append(g.baseline.fetchLogs, path)
 	}
 }
 
@@ -160,7 +160,7 @@ func (g *Guard) mountCheckout(r preflight.Repository) {
 	if pointer := filepath.Join(r.WorkTree, ".git"); r.WorkTree != "" && pointer != r.GitDir {
 		g.pin(pointer, "what leads git to the repository")
 	}
-	if r.GitDir == r.CommonDir || !g.before.grants.writable(r.GitDir) || !r.Genuine() {
+	if r.GitDir == r.CommonDir || !g.baseline.grants.writable(r.GitDir) || !r.Genuine() {
 		return
 	}
 	for _, name := range []string{"commondir", "gitdir"} {

@@ -53,12 +53,12 @@ func (g *Guard) siblingConfigs(survey preflight.Survey) []preflight.Config {
 	}) {
 		return nil
 	}
-	return preflight.Scope{Dirs: g.before.scope.SkipWorktrees, Home: g.site.Home, IndexesSince: preflight.Never}.Survey().Configs
+	return preflight.Scope{Dirs: g.baseline.scope.SkipWorktrees, Home: g.site.Home, IndexesSince: preflight.Never}.Survey().Configs
 }
 
 // mountConfig gives the jail data in place of a configuration file.
 func (g *Guard) mountConfig(route preflight.Route, data []byte, secret bool) {
-	grants := g.before.grants
+	grants := g.baseline.grants
 	// If the file itself is out of sight, the last link to it stands in.
 	path := route.End
 	for _, link := range slices.Backward(route.Links) {
@@ -69,13 +69,13 @@ func (g *Guard) mountConfig(route preflight.Route, data []byte, secret bool) {
 		}
 	}
 	writable, visible := grants.lookup(path)
-	if _, done := g.before.mounted[path]; done || !writable && (!visible || !secret) {
+	if _, done := g.baseline.mounted[path]; done || !writable && (!visible || !secret) {
 		return
 	}
 	g.mountCopy(privateCopy{copyOfConfig, path, []string{string(data)}}, "a private copy of git's configuration, without tokens")
 	if secret && path == route.End {
 		// A mount goes when the host's git renames over the file, so it must not.
-		g.before.locks = append(g.before.locks, path+".lock")
+		g.baseline.locks = append(g.baseline.locks, path+".lock")
 		if writable {
 			g.mount(rootfs.Entry{Kind: rootfs.Pin, Path: path + ".lock", Why: "held, so that the host's git cannot uncover a token"})
 		}
@@ -85,9 +85,9 @@ func (g *Guard) mountConfig(route preflight.Route, data []byte, secret bool) {
 // pathInJail returns where the jail has the host's path. That differs only in the
 // records of worktrees that it cannot write.
 func (g *Guard) pathInJail(path string) string {
-	for _, c := range g.before.copies {
+	for _, c := range g.baseline.copies {
 		if rest, ok := strings.CutPrefix(path, c.of+"/"); ok && c.kind == copyOfWorktrees {
-			if record, _, _ := strings.Cut(rest, "/"); !g.before.grants[c.of+"/"+record] {
+			if record, _, _ := strings.Cut(rest, "/"); !g.baseline.grants[c.of+"/"+record] {
 				return filepath.Join(filepath.Dir(c.of), hostWorktrees, rest)
 			}
 		}
@@ -98,7 +98,7 @@ func (g *Guard) pathInJail(path string) string {
 // LockedConfigs returns the files that hold a token, and that the host's git cannot
 // write while the jail runs.
 func (g *Guard) LockedConfigs() (paths []string) {
-	for _, lock := range g.before.locks {
+	for _, lock := range g.baseline.locks {
 		paths = append(paths, strings.TrimSuffix(lock, ".lock"))
 	}
 	return paths

@@ -21,7 +21,7 @@ import (
 // Its name starts with a number. The supervisor locks that byte of the directory
 // while it lives, and the next byte while its jail does. So one system call tells
 // how a run stands, without opening its file. The name goes on with the run's
-// start, and a mark for each directory that the run can write.
+// start, and a short digest of each directory that the run can write.
 type pending struct {
 	dir *os.File
 	pendingName
@@ -30,12 +30,12 @@ type pending struct {
 type pendingName struct {
 	name          string
 	offset, began int64
-	marks         []string
+	dirDigests    []string
 }
 
 func pendingDir(stateDir string) string { return filepath.Join(stateDir, "guard") }
 
-func mark(dir string) string { return store.Digest(dir)[:8] }
+func dirDigest(dir string) string { return store.Digest(dir)[:8] }
 
 func parsePendingName(name string) (pendingName, bool) {
 	fields := strings.Split(name, ".")
@@ -43,12 +43,12 @@ func parsePendingName(name string) (pendingName, bool) {
 	p := pendingName{name: name, offset: offset}
 	if len(fields) > 1 {
 		p.began, _ = strconv.ParseInt(fields[1], 16, 64)
-		p.marks = fields[2:]
+		p.dirDigests = fields[2:]
 	}
 	return p, err == nil
 }
 
-// pendingNames leaves it to createPending to report a folder that is unusable.
+// pendingNames returns none for a folder that is unusable, which createPending reports.
 func pendingNames(stateDir string) []string {
 	dir, err := os.Open(pendingDir(stateDir))
 	if err != nil {
@@ -70,13 +70,13 @@ func createPending(stateDir string, b *baseline) (*pending, error) {
 		return nil, err
 	}
 	p := &pending{dir, pendingName{offset: rand.Int64N(1 << 62)}}
-	const maxMarks = 20 // that fit in a name
+	const maxDigests = 20 // that fit in a name
 	for path, writable := range b.grants {
-		if writable && len(p.marks) < maxMarks {
-			p.marks = append(p.marks, mark(path))
+		if writable && len(p.dirDigests) < maxDigests {
+			p.dirDigests = append(p.dirDigests, dirDigest(path))
 		}
 	}
-	p.name = strings.Join(append([]string{fmt.Sprintf("%x.%x", p.offset, b.began)}, p.marks...), ".")
+	p.name = strings.Join(append([]string{fmt.Sprintf("%x.%x", p.offset, b.began)}, p.dirDigests...), ".")
 	if err = unix.FcntlFlock(dir.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: p.offset, Len: 2}); err == nil {
 		err = p.write(b)
 	}

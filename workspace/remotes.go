@@ -87,9 +87,9 @@ func remoteUses(config []byte) map[RemoteUse]bool {
 }
 
 // noteRemotes remembers the URLs that came into the file config during a run. They
-// land, but are not the operator's word for where credentials may go. One that was
-// here before is noted for that file alone, so that a jail's clone of a remote does
-// not cost the operator the remote. One that was only read stays so.
+// land, but get none of the operator's credentials. One that another file had at launch
+// is noted for config alone, so that a jail's clone of a remote does not cost the
+// operator the remote. One that config had only to read from cannot be pushed to.
 func (c *checker) noteRemotes(config string, changes []configedit.Change) {
 	var digests []string
 	had, named, pushURLChanged := remoteUses(c.files[config].data), map[string]bool{}, false

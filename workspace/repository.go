@@ -40,11 +40,6 @@ func (c *checker) repositoryOf(path string) (*repository, string) {
 	return c.repository(nearest), path[len(nearest.WorkTree)+1:]
 }
 
-func repositoriesAround(path string) []preflight.Repository {
-	r, _ := preflight.Discover(filepath.Dir(path)) // there may be none
-	return []preflight.Repository{r}
-}
-
 func (c *checker) repository(found preflight.Repository) *repository {
 	if c.repos[found] != nil {
 		return c.repos[found]
@@ -108,6 +103,16 @@ func (r *repository) entry(commit gitdb.ID, name string) stagedFile {
 func (r *repository) file(commit gitdb.ID, name string) content {
 	e := r.entry(commit, name)
 	return r.blob(e.id, e.mode)
+}
+
+// versions returns a file as a commit has it, and as each parent does. A root commit
+// counts as having one parent, without the file.
+func (r *repository) versions(change history.Change) (is content, parents []content) {
+	parents = make([]content, max(1, len(change.Parents)))
+	for i, e := range change.Parents {
+		parents[i] = r.blob(e.ID, e.Mode)
+	}
+	return r.blob(change.Entry.ID, change.Entry.Mode), parents
 }
 
 func (r *repository) blob(id gitdb.ID, mode uint32) content {

@@ -54,7 +54,7 @@ func resume(stateDir, name string, endTime EndTime) (LateCheck, error) {
 	defer f.Close()
 	// Waiting for another command that is at it keeps a new run from taking what
 	// is about to be held for the operator's own.
-	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX); err != nil || !linked(f, path) {
+	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX); err != nil || !isStillAt(f, path) {
 		return LateCheck{}, err
 	}
 	data, err := io.ReadAll(f)

@@ -24,8 +24,8 @@ type Report struct {
 	Err error
 }
 
-// fail reports h if there is an error.
-func (c *checker) fail(h Held, err error) {
+// reportError reports h if there is an error.
+func (c *checker) reportError(h Held, err error) {
 	if err != nil {
 		c.reports = append(c.reports, Report{h, err})
 	}
@@ -33,12 +33,12 @@ func (c *checker) fail(h Held, err error) {
 
 // hold stores a change that is not in force.
 func (c *checker) hold(h Held) {
-	err := c.store(&h)
+	err := c.save(&h)
 	c.unfinished = c.unfinished || err != nil
 	c.reports = append(c.reports, Report{h, err})
 }
 
-func (c *checker) store(h *Held) error {
+func (c *checker) save(h *Held) error {
 	h.Run, h.Workspace = c.run, c.scope.Dirs[0]
 	return h.save(c.stateDir)
 }
@@ -50,18 +50,18 @@ func (c *checker) revertFile(h Held, stays content) {
 	}
 	is := readNode(h.Path)
 	if len(h.Path) >= unix.PathMax {
-		c.fail(h, unix.ENAMETOOLONG)
+		c.reportError(h, unix.ENAMETOOLONG)
 		return
 	}
 	if is.digest == stays.digest && (is.mode == stays.mode || is.mode == 0) { // another run's check came first
 		return
 	}
 	if is.isDir() && c.grants[h.Path] {
-		c.fail(h, errors.New("it is the jail's whole directory"))
+		c.reportError(h, errors.New("it is the jail's whole directory"))
 		return
 	}
 	h.Mode, h.Data, h.Left, h.Moved = is.mode, is.data, stays.digest, is.mode != 0 && !is.exists()
-	err := c.store(&h)
+	err := c.save(&h)
 	if err == nil && h.Moved {
 		err = c.w.Rename(h.Path, h.movedPath(c.stateDir))
 	}
@@ -112,7 +112,7 @@ func (c *checker) revertSettings(path string, changes []configedit.Change, reaso
 		return out, err
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		c.fail(h, c.renameAside(path, err))
+		c.reportError(h, c.renameAside(path, err))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/autorun"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/configedit"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/history"
@@ -19,8 +20,7 @@ func (c *checker) untrusted(f judgedFile, is, was content) []autorun.Item {
 	if len(gained)+len(lifted) == 0 || !was.exists() && c.isCopy(f.path, is) {
 		return nil
 	}
-	ways := waysTo(f.path)
-	r, name := c.repositoryOf(ways[len(ways)-1])
+	r, name := c.repositoryOf(realPath(f.path))
 	pending := slices.DeleteFunc(slices.Concat(gained, lifted), func(item autorun.Item) bool { return c.approved.has(c.approval(f.path, item)) })
 	if r == nil || len(pending) == 0 {
 		return pending
@@ -135,7 +135,8 @@ func Refuses(stateDir string) func(path string, data []byte) bool {
 }
 
 func (c *checker) approvedAt(path string, item autorun.Item) bool {
-	c.survey.Repositories = repositoriesAround(path)
+	r, _ := preflight.Discover(filepath.Dir(path)) // there may be none
+	c.survey.Repositories = []preflight.Repository{r}
 	return slices.ContainsFunc(c.approvals(path, []autorun.Item{item}), c.approved.has)
 }
 

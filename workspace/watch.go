@@ -25,14 +25,14 @@ const pause = 50 * time.Millisecond
 // so it holds at once what that would run, and calls held; if the same happens again,
 // it also calls stop.
 func (g *Guard) Watch(putBack func(path string) error, held func([]Report), stop func()) {
-	paths := slices.Clone(g.fragile)
-	for path, f := range g.before.protected {
+	paths := slices.Clone(g.remounts)
+	for path, f := range g.baseline.protected {
 		if !f.isDir() {
 			paths = append(paths, path)
 		}
 	}
 	stopRemounting, quit := remount.Watch(paths, putBack), make(chan struct{})
-	if g.before.grants.anyWritable() {
+	if g.baseline.grants.anyWritable() {
 		w := &watcher{Guard: g, quit: quit, onHeld: held, stop: stop, gitlinks: map[string]gitlinks{}}
 		g.watching.Go(w.run)
 		g.watching.Go(func() { g.watchFetches(quit) })
@@ -80,7 +80,7 @@ func (w *watcher) run() {
 	}
 }
 
-// sleep reports false if the watch is over.
+// sleep waits for d. It reports false, at once, if quit is closed.
 func sleep(d time.Duration, quit <-chan struct{}) bool {
 	select {
 	case <-quit:
@@ -112,7 +112,8 @@ func (w *watcher) look() []string {
 	if len(c.reports) > 0 {
 		again := len(w.held) > 0
 		w.held = append(w.held, c.reports...)
-		if w.onHeld(c.reports); again {
+		w.onHeld(c.reports)
+		if again {
 			w.stop()
 		}
 	}
