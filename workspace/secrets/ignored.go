@@ -11,12 +11,12 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/scan"
 )
 
-// considerIgnored searches the ignored directories that are named for secrets. Most
-// others hold builds and packages, which are too large to walk at each launch.
+// considerIgnored searches the ignored directories that are named for secrets, and those
+// directly in one that is, which is what a line like certs/* ignores. Most others hold
+// builds and packages, which are too large to walk at each launch.
 func (f *finder) considerIgnored(t *scan.Tree) error {
 	for _, dir := range t.IgnoredDirs {
-		name := strings.ToLower(strings.TrimPrefix(path.Base(dir), "."))
-		if !oneOf(name, "secret", "secrets", "credentials", "creds", "private", "keys", "cert", "certs", "certificates", "ssl", "tls", "ssh") {
+		if !namedForSecrets(dir) && !namedForSecrets(path.Dir(dir)) {
 			continue
 		}
 		if err := f.considerBelow(t, dir); err != nil {
@@ -26,14 +26,20 @@ func (f *finder) considerIgnored(t *scan.Tree) error {
 	return nil
 }
 
-// considerBelow passes over a repository, since no scan says what that tracks.
+func namedForSecrets(dir string) bool {
+	name := strings.ToLower(strings.TrimPrefix(path.Base(dir), "."))
+	return oneOf(name, "secret", "secrets", "credentials", "creds", "private", "keys", "cert", "certs", "certificates", "ssl", "tls", "ssh")
+}
+
+// considerBelow passes over packages, virtual environments and build caches, for their
+// size, and over a repository, since no scan says what that tracks.
 func (f *finder) considerBelow(t *scan.Tree, dir string) error {
 	full := t.Dir + "/" + dir
-	if full == f.StateDir || f.masked(full) {
+	if full == f.StateDir || f.masked(full) || path.Base(dir) == "node_modules" {
 		return nil
 	}
 	entries, err := list(full)
-	if err != nil || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == ".git" }) {
+	if err != nil || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return oneOf(e.Name(), ".git", "pyvenv.cfg", "CACHEDIR.TAG") }) {
 		return err
 	}
 	for _, e := range entries {

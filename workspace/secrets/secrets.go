@@ -6,8 +6,8 @@
 //	err = found.Remember()
 //
 // It goes by name, and then by content. Unasked, it looks in an ignored directory
-// only if that is named for secrets, and never at what git tracks: a jail can read
-// that from git, and would commit the mask.
+// only if that or its parent is named for secrets, and never at what git tracks: a
+// jail can read that from git, and would commit the mask.
 package secrets
 
 import (

@@ -52,15 +52,18 @@ func TestWhatIsMasked(t *testing.T) {
 		`write .npmrc //r/:_authToken=a; write a/.npmrc 'registry=http://r/'; write .envrc 'use nix'`:  ".npmrc",
 		`write .netrc x; key project-1.json; truncate -s 2300 project-1.json`:                          ".netrc project-1.json",
 
-		`write .env PORT=1; env shown/.env; mkfifo .env.pipe; mkdir .env.d`:   "",
-		`write .gitignore .env out; env .env; env out/.env`:                   ".env",
-		`write .gitignore '.env*' '!.env.test'; env .env.test`:                ".env.test!",
-		`env real; ln -s real .env; env ../outer; ln -s ../outer .env.local`:  "real",
-		`git init -q n; env n/.env; env n/.env.ci; git -C n add .env.ci`:      "n/.env",
-		`env .env; commit; touch .env`:                                        "",
-		`write .env API_KEY=; commit; env .env`:                               "[.env]",
-		`: >.env; commit; git update-index --skip-worktree .env; env .env`:    ".env",
-		`: >.env; commit; git update-index --assume-unchanged .env; env .env`: ".env",
+		`write .env PORT=1; env shown/.env; mkfifo .env.pipe; mkdir .env.d`:     "",
+		`write .gitignore .env out; env .env; env out/.env`:                     ".env",
+		`write .gitignore 'certs/*'; key certs/prod/a.pem`:                      "certs/prod/a.pem",
+		`write .gitignore keys; key keys/a.pem; key keys/node_modules/b.pem`:    "keys/a.pem",
+		`write .gitignore out; write tls/out/CACHEDIR.TAG x; key tls/out/a.pem`: "",
+		`write .gitignore '.env*' '!.env.test'; env .env.test`:                  ".env.test!",
+		`env real; ln -s real .env; env ../outer; ln -s ../outer .env.local`:    "real",
+		`git init -q n; env n/.env; env n/.env.ci; git -C n add .env.ci`:        "n/.env",
+		`env .env; commit; touch .env`:                                          "",
+		`write .env API_KEY=; commit; env .env`:                                 "[.env]",
+		`: >.env; commit; git update-index --skip-worktree .env; env .env`:      ".env",
+		`: >.env; commit; git update-index --assume-unchanged .env; env .env`:   ".env",
 	} {
 		b := gittest.New(t)
 		b.Run(helpers + script)
