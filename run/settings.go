@@ -35,7 +35,7 @@ func Configure(top *Layer, warn func(error)) (Config, error) {
 		}
 		Resume(warn) // so far, only root's runs have been looked at
 	}
-	c, err := loadSettings(asked.Profile)
+	c, err := LoadSettings(asked.Profile)
 	if err != nil {
 		return Config{}, err
 	}
@@ -44,14 +44,18 @@ func Configure(top *Layer, warn func(error)) (Config, error) {
 	return c, nil
 }
 
-func loadSettings(profile string) (Config, error) {
+// LoadSettings returns the defaults in jail.yaml, with profile laid over them unless it is "".
+func LoadSettings(profile string) (Config, error) {
 	dirs, err := place.Find()
 	if err != nil {
 		return Config{}, err
 	}
 	path := filepath.Join(dirs.Config, settingsName)
 	// A link that leads nowhere is an error: the settings may have narrowed the jail.
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && profile == "" {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		if profile != "" {
+			return Config{}, hint.With(fmt.Errorf("there is no profile %q", profile), "add it under profiles in "+path)
+		}
 		return Config{}, nil
 	}
 	data, err := hostile.ReadFile(path, maxSettings)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/creds"
 	"github.com/BrainSurfing-tech/swarph-jail/fleet/task"
-	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 	"github.com/BrainSurfing-tech/swarph-jail/liveness"
@@ -27,21 +26,6 @@ const (
 
 func (a *attempt) jail(ctx context.Context, args ...string) (string, error) {
 	return output(command(ctx, a.cfg.Jail, args...))
-}
-
-// checkProfile keeps a worker with a mistyped profile from taking tasks. Any other refusal
-// may be due to the lack of a workspace here.
-func checkProfile(ctx context.Context, cfg Config) error {
-	if cfg.Profile == "" {
-		return nil
-	}
-	_, err := output(command(ctx, cfg.Jail, "run", "--dry-run", "--profile="+cfg.Profile, "--no-workspace", "--creds=none", "true"))
-	for _, fault := range []string{"there is no profile", "cannot read the settings"} {
-		if err != nil && strings.Contains(err.Error(), fault) {
-			return hint.With(fmt.Errorf("there is no profile %q that can be read", cfg.Profile), "add it under profiles in ~/.config/swarph/jail.yaml")
-		}
-	}
-	return nil
 }
 
 // lasting returns a swarph-jail command that goes on if the worker ends, and holds lock.

@@ -24,6 +24,7 @@ import (
 	"github.com/BrainSurfing-tech/swarph-jail/fleet/task"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/hint"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
+	"github.com/BrainSurfing-tech/swarph-jail/run"
 )
 
 const (
@@ -66,10 +67,12 @@ type Node struct {
 // Open takes over cfg.Dir, and watches the jails that an earlier worker left, until ctx ends.
 func Open(ctx context.Context, cfg Config) (*Node, error) {
 	n := &Node{cfg: cfg, ctx: ctx, freed: make(chan struct{}, 1), offers: map[string]bool{}, running: map[string]chan struct{}{}}
-	err := checkProfile(ctx, cfg)
-	if err != nil {
-		return nil, err
+	if cfg.Profile != "" { // with a mistyped one, it would take tasks only to fail them
+		if _, err := run.LoadSettings(cfg.Profile); err != nil {
+			return nil, err
+		}
 	}
+	var err error
 	if n.lock, err = store.TryLock(cfg.Dir + "/lock"); errors.Is(err, store.ErrLocked) {
 		return nil, hint.With(errors.New("you have a worker for this fleet on this machine already"), "stop that one, or give it more --slots")
 	} else if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/BrainSurfing-tech/swarph-jail/fleet/task"
+	"github.com/BrainSurfing-tech/swarph-jail/internal/store"
 )
 
 // open returns a node with no repository, so that an order which it takes is refused.
@@ -78,5 +79,27 @@ func TestALongReportKeepsItsCounts(t *testing.T) {
 	}
 	if err := json.Unmarshal(short, &report); err != nil || len(short) > mostReport || report.Count != 100000 || len(report.Files) < 1000 || len(report.Commands) != 1 {
 		t.Errorf("%d bytes, %d files, %v", len(short), len(report.Files), err)
+	}
+}
+
+func TestAWorkerNeedsAProfileThatCanBeRead(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", home+"/.config")
+	for settings, want := range map[string]string{
+		"profiles: {fleet: {}}":            "<nil>",
+		"profiles: {other: {}}":            `there is no profile "fleet"`,
+		"profiles: {fleet: {mistyped: 1}}": "mistyped",
+	} {
+		if err := store.Replace(home+"/.config/swarph/jail.yaml", []byte(settings), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		n, err := Open(t.Context(), Config{Dir: t.TempDir(), Jail: "true", Profile: "fleet"})
+		if err == nil {
+			n.Close()
+		}
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", settings, err, want)
+		}
 	}
 }
