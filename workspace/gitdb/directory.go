@@ -104,9 +104,13 @@ func (d directory) inParentOf(name string, create bool, do func(dir directory, b
 	return do(dir, path.Base(name))
 }
 
+// temporaryFor ends as a lock file does, so that git passes over one that a kill leaves,
+// and the next undo removes it. No ref has a ~, so it is no ref's lock.
+func temporaryFor(name string) string { return name + "~.lock" }
+
 // replace puts a new file at name in one step, also in place of a link or of empty directories.
 func (d directory) replace(name string, data []byte) error {
-	temporary := "." + name + ".tmp" // no ref's name starts with a dot
+	temporary := temporaryFor(name)
 	_ = unix.Unlinkat(d.fd, temporary, 0)
 	fd, err := unix.Openat(d.fd, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o666)
 	if err != nil {

@@ -35,6 +35,17 @@ func saveRefs(t *testing.T, gitDir, commonDir string) func() error {
 	}
 }
 
+func TestAHalfWrittenRefDisturbsNoGit(t *testing.T) {
+	b := gittest.New(t)
+	b.Run(someRefs)
+	want := b.Run(listRefs)
+	b.Run("echo 12 >'.git/refs/" + temporaryFor("stash") + "'; git fsck; git gc -q")
+	if got := b.Run(listRefs); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	wantRefsAsGit(t, b)
+}
+
 func TestUpdateRefsUndoesDamage(t *testing.T) {
 	eachHash(t, func(t *testing.T, b gittest.Bench) {
 		b.Run(someRefs + `seq -f 'create refs/heads/many/%g main' 100 | git update-ref --stdin`)
