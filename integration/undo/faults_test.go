@@ -95,6 +95,15 @@ func TestAKilledUndoLosesNothing(t *testing.T) {
 	}
 }
 
+// The next undo may bring those refs back in another way, so it does not replace that file.
+func TestUndoRemovesAHalfWrittenFileAmongTheRefs(t *testing.T) {
+	t.Parallel()
+	b := newBench(rig.User(t), "")
+	b.jailed("git branch -qD other; echo 12 >.git/refs/.swarph-jail-undo-1").Want(0)
+	b.Jail("undo").Want(0)
+	b.host("git fsck; test ! -e .git/refs/.swarph-jail-undo-1")
+}
+
 // smallDisk mounts a file system of its own on dir. fill leaves the little that
 // every other part of a launch needs.
 func smallDisk(b bench, dir string) (fill, free func()) {

@@ -139,7 +139,7 @@ func (w *gitWalk) walk(prefix string) {
 				w.add(f)
 				dirs = append(dirs, f.path)
 			}
-		case strings.HasSuffix(name, ".lock"):
+		case strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, nolink.OwnPrefix): // either may be left by a kill
 			w.locks = append(w.locks, f)
 		default:
 			w.add(f)
