@@ -24,6 +24,7 @@ type item struct {
 	stamp  stamp
 	mode   uint32
 	intact bool // the copy is of the file that was listed
+	missed bool // that file had gone or changed
 	copied bool // a spare had it
 	linked bool // list saw that it has other names
 }
@@ -130,18 +131,19 @@ func (c *copier) copyItems(fromDir, toDir string, items []item) error {
 		if it.copied {
 			continue
 		}
-		path := fromDir + "/" + it.name
+		path, kind := fromDir+"/"+it.name, it.mode&unix.S_IFMT
 		if text, secret := c.standIns[path]; secret {
 			it.mode, err = 0, os.WriteFile(filepath.Join(toDir, it.name), text, 0o600)
 		} else if err = dirErr; err == nil {
 			err = it.copy(from, to)
+			it.missed = err == nil && !it.intact
 		}
 		switch {
 		case errors.Is(err, unix.EACCES):
 			it.mode = 0
 			c.cannotRead(path)
 		case nolink.Missing(err): // it has gone since it was listed
-			it.mode = 0
+			it.mode, it.missed = 0, kind == unix.S_IFREG || kind == unix.S_IFLNK
 		case err != nil:
 			return &fs.PathError{Op: "copy", Path: path, Err: err}
 		}
@@ -259,9 +261,10 @@ func (c *copier) listOne(d *directory, want func(name string) bool) (below []*di
 			*items = append(*items, item{name: name, mode: st.Mode, stamp: stampOf(st), linked: st.Nlink > 1})
 		}
 	})
-	if d.items = slices.Clone(*items); err != nil && !nolink.Missing(err) {
-		d.stamp = stamp{}
-		c.cannotRead(d.path)
+	if d.items = slices.Clone(*items); err != nil {
+		if d.stamp = (stamp{}); !nolink.Missing(err) {
+			c.cannotRead(d.path)
+		}
 	}
 	return below
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -164,8 +165,7 @@ func (c *creation) layer(ig *ignoredDir) (Layer, error) {
 		return l, os.Chtimes(c.fork.store.path(layersDir, l.Name), time.Time{}, ig.seen)
 	}
 	series, listing := c.series(ig.path), ig.encode()
-	sum := sha256.Sum256(listing)
-	l.Name = series + hex.EncodeToString(sum[:8])
+	l.Name = layerName(series, listing)
 	final := c.fork.store.path(layersDir, l.Name)
 	used := func() bool { return os.Chtimes(final, time.Time{}, ig.seen) == nil }
 	if used() {
@@ -184,11 +184,15 @@ func (c *creation) layer(ig *ignoredDir) (Layer, error) {
 	}
 	time.Sleep(tickAfter(ig.newest) - max(0, time.Since(time.Unix(0, ig.newest))))
 	unfinished := final + "." + c.fork.ID
-	if err = c.fillLayer(unfinished, ig, c.fork.store.newestLayers()[series].name); err == nil {
+	missed, err := c.fillLayer(unfinished, ig, c.fork.store.newestLayers()[series].name)
+	if missed { // it is no copy of what was listed, so no other launch may find it by that
+		listing, l.Name = ig.encode(), layerName(series, []byte(c.fork.ID))
+	}
+	if err == nil {
 		err = cmp.Or(os.WriteFile(unfinished+"/"+listingFile, listing, 0o600), os.Chtimes(unfinished, time.Time{}, ig.seen))
 	}
 	if err == nil {
-		err = os.Rename(unfinished, final)
+		err = os.Rename(unfinished, c.fork.store.path(layersDir, l.Name))
 	}
 	if err != nil {
 		_ = store.RemoveTree(unfinished) // or a sweep does
@@ -196,28 +200,43 @@ func (c *creation) layer(ig *ignoredDir) (Layer, error) {
 	return l, err
 }
 
+func layerName(series string, key []byte) string {
+	sum := sha256.Sum256(key)
+	return series + hex.EncodeToString(sum[:8])
+}
+
 // fillLayer links what has not changed since the layer called earlier, and copies the rest,
-// so that a build on the host costs only what it wrote. Nothing ever writes to a layer,
-// and a file that changes during the copy never has its listed stamp again.
-func (c *creation) fillLayer(dir string, ig *ignoredDir, earlier string) error {
+// so that a build on the host costs only what it wrote. It clears the stamp in ig of each
+// file that had gone or changed, and reports whether there was one: if a parent was only
+// renamed, the file can come back with the same stamp.
+func (c *creation) fillLayer(dir string, ig *ignoredDir, earlier string) (missed bool, err error) {
 	earlier = c.fork.store.path(layersDir, earlier)
 	in := func(layer, path string) string { return layer + "/" + treeDir + path[len(c.fork.Workspace()):] }
 	to := func(path string) string { return in(dir, path) }
 	listed, _ := readListing(earlier) // each stamp is checked against its file
 	known, twins := listed.stamps(), c.hardLinks(ig)
 	files := copier{standIns: c.standIns}
-	err := inBatches(ig.dirs, func(d *directory) error {
+	var anyMissed atomic.Bool
+	err = inBatches(ig.dirs, func(d *directory) error {
 		if err := os.MkdirAll(to(d.path), 0o755); err != nil {
 			return err
 		}
 		var rest []item
-		for _, it := range d.items {
+		var originals []*item
+		for i, it := range d.items {
 			path := d.path + "/" + it.name
 			if twins[path] == "" && (known[path[len(ig.path):]] != it.stamp || os.Link(in(earlier, path), to(path)) != nil) {
-				rest = append(rest, it)
+				rest, originals = append(rest, it), append(originals, &d.items[i])
 			}
 		}
-		return files.copyItems(d.path, to(d.path), rest)
+		err := files.copyItems(d.path, to(d.path), rest)
+		for i := range rest {
+			if rest[i].missed {
+				originals[i].stamp = stamp{}
+				anyMissed.Store(true)
+			}
+		}
+		return err
 	})
 	for path, first := range twins {
 		if err == nil && os.Link(to(first), to(path)) != nil {
@@ -228,9 +247,9 @@ func (c *creation) fillLayer(dir string, ig *ignoredDir, earlier string) error {
 		err = os.WriteFile(dir+"/"+unreadableFile, []byte(strings.Join(files.unreadable, "\x00")), 0o600)
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
-	return finishDirs(ig.dirs, to)
+	return anyMissed.Load(), finishDirs(ig.dirs, to)
 }
 
 // unreadableFile lies beside a layer's tree, and has the paths of the files that could
