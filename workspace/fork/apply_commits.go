@@ -155,8 +155,10 @@ func (p *planner) planBranch() error {
 	}
 	for i, r := range p.repos {
 		changes := slices.DeleteFunc(slices.Clone(p.sinceLaunch), func(c Change) bool { return p.repoOf(c.Path) != r })
-		if i > 0 && (r.head == r.Tips["HEAD"] && len(changes) == 0 || r.CommonDir != r.GitDir) {
+		if i > 0 && r.head == r.Tips["HEAD"] && len(changes) == 0 {
 			continue
+		} else if i > 0 && r.CommonDir != r.GitDir {
+			return hint.With(fmt.Errorf("nothing was applied, since one branch cannot also hold the work in the linked worktree %s", r.WorkTree), "leave out --branch")
 		}
 		a, err := p.newBranch(r, name, r.head)
 		if err != nil {
@@ -224,6 +226,10 @@ func (w *Work) repoOf(path Path) (found *repoWork) {
 func (p *planner) commitRest(a *arrival, changes []Change) (gitdb.ID, error) {
 	head, _ := a.source.Commit(a.head) // there may be none
 	prefix := len(p.fork.relative(a.WorkTree + "/"))
+	changes, err := p.addPutBack(a, changes)
+	if err != nil {
+		return "", err
+	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool {
 		e, _ := a.source.Lookup(head.Tree, string(c.Path[prefix:])) // nor need there be this
 		return e.ID == c.New.ID && e.Mode == c.New.gitMode() || e.IsTree() && !c.New.exists()
@@ -246,6 +252,36 @@ func (p *planner) commitRest(a *arrival, changes []Change) (gitdb.ID, error) {
 		}
 	}
 	return s.commit(a.head, paths, "Add the uncommitted work of the fork "+p.fork.Label())
+}
+
+// addPutBack adds to changes the tracked files that the fork's commits have changed, but
+// that are as they were at launch.
+func (p *planner) addPutBack(a *arrival, changes []Change) ([]Change, error) {
+	f, changed := p.fork, map[Path]bool{}
+	was, _ := a.source.Commit(a.Tips["HEAD"]) // there may be none
+	is, _ := a.source.Commit(a.head)
+	committed, err := diffTrees(a.source, was.Tree, is.Tree)
+	index := p.index(a.repoWork)
+	if err != nil || index == nil { // Left names an index that cannot be read
+		return changes, err
+	}
+	for _, c := range changes {
+		changed[c.Path] = true
+	}
+	sparse := slices.ContainsFunc(index.Entries, func(e gitindex.Entry) bool { return e.SkipWorktree })
+	for _, c := range committed {
+		path, tracked := f.relative(a.WorkTree+"/")+c.Path, c.New.exists() || index.Find(string(c.Path)) != nil
+		if changed[path] || !tracked || c.New.Mode == gitindex.Gitlink || !f.mayLand(path) {
+			continue
+		}
+		file, err := f.read(f.locate(path), nil)
+		if err != nil {
+			return nil, err
+		} else if file.exists() || !sparse {
+			changes = append(changes, Change{path, c.New, file})
+		}
+	}
+	return changes, nil
 }
 
 // write puts a version that was kept at path.

@@ -75,7 +75,12 @@ func (w *Work) commitsWithNoRef(r *repoWork, nothingElse bool) (ids []gitdb.ID) 
 // findLeftCommits notes those of others, and of the refs other than HEAD, that lead to
 // commits which only the fork has.
 func (w *Work) findLeftCommits(r *repoWork, others map[string]gitdb.ID) {
-	known := append(slices.Collect(maps.Values(r.Tips)), r.head)
+	known := slices.Collect(maps.Values(r.Tips))
+	for _, other := range w.repos {
+		if other.CommonDir == r.CommonDir {
+			known = append(known, other.head)
+		}
+	}
 	for _, a := range w.fork.Applied {
 		known = append(known, a.Heads...)
 	}
@@ -106,15 +111,16 @@ func (w *Work) findLeftCommits(r *repoWork, others map[string]gitdb.ID) {
 
 // findLeftStaged notes the files whose staged contents are in neither the work tree nor HEAD.
 func (w *Work) findLeftStaged(r *repoWork, tree *scan.Tree, onlyInFork func(gitdb.ID) bool) {
-	if tree.Index == nil {
+	index := w.index(r)
+	if index == nil {
 		w.Left = append(w.Left, "an index that cannot be read")
 		return
 	}
 	const most = 20
 	prefix, count := w.prefix(tree), 0
 	head, _ := r.objects.Commit(r.head) // without one, nothing is committed
-	for i := range tree.Index.Entries {
-		e := &tree.Index.Entries[i]
+	for i := range index.Entries {
+		e := &index.Entries[i]
 		path, id := prefix+Path(e.Path), gitdb.ID(e.ID)
 		if was := w.base[path]; was != nil && was.staged == id || e.IntentToAdd || e.Mode == gitindex.Gitlink || !w.fork.mayLand(path) {
 			continue

@@ -13,6 +13,7 @@ import (
 
 	"github.com/BrainSurfing-tech/swarph-jail/internal/place"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
+	"github.com/BrainSurfing-tech/swarph-jail/preflight/gitindex"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/gitdb"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/history"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/nolink"
@@ -285,11 +286,27 @@ func (w *Work) findCommits() error {
 		r.head = cmp.Or(r.tips["HEAD"], r.from)
 		r.objects = gitdb.OpenObjects(c.HashSize, f.mirror(c.CommonDir), c.CommonDir+"/objects", f.private(c.CommonDir)+"/objects")
 		w.repos = append(w.repos, r)
+	}
+	for _, r := range w.repos {
 		if err := w.findLeft(r); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// index returns r's index in the fork, or nil if it cannot be read.
+func (w *Work) index(r *repoWork) *gitindex.Index {
+	if tree := w.trees[w.fork.private(r.WorkTree)]; tree != nil && tree.Index != nil {
+		return tree.Index
+	}
+	// The scan does not find that of a linked worktree, whose .git names the real directory.
+	dir := w.fork.private(r.GitDir)
+	if st, _ := nolink.Lstat(dir + "/index"); st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return nil
+	}
+	index, _ := gitindex.Read(dir, r.HashSize)
+	return index
 }
 
 // newCommits returns those from which head is built, and that none of before leads to.
