@@ -222,5 +222,8 @@ func (p *forkPart) settle(f *fork.Fork) {
 			notice += ", with what a plain apply leaves there: " + restore.Summarize(work.Left)
 		}
 		p.warn(hint.With(Notice(notice), fix))
+	} else if written := work.IgnoredWrites(); len(written) > 0 {
+		p.warn(hint.With(Notice("the fork "+f.Label()+" will expire, since the run wrote only ignored files: "+restore.Summarize(written)),
+			"to keep any: swarph-jail apply "+f.Label()+" -- PATH..."))
 	}
 }

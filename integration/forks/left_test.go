@@ -65,3 +65,12 @@ func TestEverydayGitLeavesNothingBehind(t *testing.T) {
 		})
 	}
 }
+
+func TestARunThatWritesOnlyIgnoredFilesSaysThatTheyExpire(t *testing.T) {
+	b := asUser(t, "write .git/info/exclude out .claude; write .claude/notes x; write dist/key x"+project)
+	b.forked("reads", "cat debug.log dist/old node_modules/other/x", "--hide", "dist/key").Without("ignored")
+	b.forked("a", "write new.log x; write dist/old x; write out/report x; write node_modules/other/x z").
+		Want(0, "only ignored files: dist/, new.log, node_modules/, out/\n", "apply a -- PATH")
+	b.forked("a", "true").Without("ignored")
+	b.Jail("apply", "a", "--", "out").Want(0, "out/report")
+}
