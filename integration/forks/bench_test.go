@@ -52,7 +52,11 @@ func (b bench) untilReady(seconds string) time.Duration {
 
 // worktree times git worktree add, and then a script.
 func (b bench) worktree(script string) time.Duration {
-	cmd := b.Command("sh", "-ec", "dir=../"+rand.Text()+"; git worktree add -q --detach $dir; "+script)
+	return b.timed("sh", "-ec", "dir=../"+rand.Text()+"; git worktree add -q --detach $dir; "+script)
+}
+
+func (b bench) timed(name string, args ...string) time.Duration {
+	cmd := b.Command(name, args...)
 	start := time.Now()
 	rig.Must(b.T, cmd)
 	return time.Since(start)
@@ -120,10 +124,12 @@ func BenchmarkARebuildInAFork(tb *testing.B) {
 	const rebuild = "echo \"pub const N$(date +%N): u8 = 0;\" >>src/lib.rs; cargo build -q --offline"
 	host := b.in("~/copy") // so that the forks find the same target directory each time
 	b.host("cp -a . ../copy")
-	m := rig.Medians(11,
-		func() { rig.Must(tb, host.Command("sh", "-ec", rebuild)) },
-		func() { rig.Must(tb, b.Command(rig.Binary(), "run", "--fork", "sh", "-ec", rebuild)) },
-		func() { rig.Must(tb, b.Command(rig.Binary(), "run", "--fork", "--name", "used", "sh", "-ec", rebuild)) })
+	m := medians(15,
+		func() time.Duration { return host.timed("sh", "-ec", rebuild) },
+		func() time.Duration { return b.timed(rig.Binary(), "run", "--fork", "sh", "-ec", rebuild) },
+		func() time.Duration {
+			return b.timed(rig.Binary(), "run", "--fork", "--name", "used", "sh", "-ec", rebuild)
+		})
 	tb.ReportMetric(0, "ns/op")
 	tb.ReportMetric(rig.Milliseconds(m[0]), "host-ms")
 	tb.ReportMetric(float64(m[1])/float64(m[0]), "fork/host")

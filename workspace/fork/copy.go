@@ -69,17 +69,22 @@ func parallel(n int, do func(i int) error) error {
 // copy makes each of dirs at the path that to gives.
 func (c *copier) copy(dirs []*directory, to func(path string) string) error {
 	return inBatches(dirs, func(d *directory) error {
-		err := os.Mkdir(to(d.path), 0o700)
-		if errors.Is(err, fs.ErrNotExist) { // another batch has its parent
-			err = os.MkdirAll(to(d.path), 0o755)
-		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := makeDir(to(d.path)); err != nil {
 			return err
-		} else if len(d.items) == 0 {
-			return nil
 		}
 		return c.copyItems(d.path, to(d.path), d.items)
 	})
+}
+
+// makeDir is os.MkdirAll without the two looks that a new directory does not need.
+func makeDir(path string) error {
+	err := os.Mkdir(path, 0o700)
+	if errors.Is(err, fs.ErrNotExist) { // another batch has its parent
+		return os.MkdirAll(path, 0o755)
+	} else if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
 }
 
 // inBatches keeps neighbours on one processor, as they share the file system's locks.
@@ -119,6 +124,9 @@ func openDir(parent int, path string) (int, error) {
 }
 
 func (c *copier) copyItems(fromDir, toDir string, items []item) error {
+	if len(items) == 0 {
+		return nil
+	}
 	to, err := openDir(unix.AT_FDCWD, toDir)
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: toDir, Err: err}

@@ -218,7 +218,7 @@ func (c *creation) fillLayer(dir string, ig *ignoredDir, earlier string) (missed
 	files := copier{standIns: c.standIns}
 	var anyMissed atomic.Bool
 	err = inBatches(ig.dirs, func(d *directory) error {
-		if err := os.MkdirAll(to(d.path), 0o755); err != nil {
+		if err := makeDir(to(d.path)); err != nil {
 			return err
 		}
 		var rest []item
