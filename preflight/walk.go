@@ -55,7 +55,7 @@ func firstFew() choice {
 // link and enters no .git. It asks about no regular file, which is what makes it
 // cheaper than git status. With no choice, it reads every directory.
 func walk(roots []string, scope *Scope, choose choice) []markedDir {
-	const dirsPerWorker = 32 // fewer are read before a thread has started
+	const dirsPerWorker = 16 // fewer are read before a thread has started
 	var found []markedDir
 	for depth, level := 0, roots; len(level) > 0; depth++ {
 		if choose != nil {
