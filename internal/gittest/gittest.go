@@ -86,7 +86,7 @@ func Variables(top string) []string {
 func (b Bench) Command(script string) *exec.Cmd {
 	cmd := exec.Command("sh", "-c", Prelude+script)
 	cmd.Dir = b.Repo
-	cmd.Env = append(append(Variables(b.Top), "HOME="+b.Home), b.environ...)
+	cmd.Env = append(append(Variables(b.Top), "HOME="+b.Home, foreground), b.environ...)
 	return cmd
 }
 

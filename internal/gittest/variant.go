@@ -18,9 +18,8 @@ const (
 	Reftable Variant = "reftable" // the current git, with refs in reftables
 )
 
-// Foreground is a variable for a test that must not find git's automatic
-// maintenance still at work after a script.
-const Foreground = "GIT_CONFIG_PARAMETERS='gc.autodetach=false'"
+// foreground keeps git's automatic maintenance from being still at work after a script.
+const foreground = "GIT_CONFIG_PARAMETERS='gc.autodetach=false'"
 
 // Selected returns the variant that the environment asks for.
 func Selected() Variant { return Variant(cmp.Or(os.Getenv("SWARPH_JAIL_TEST_GIT"), string(System))) }

@@ -19,7 +19,7 @@ func eachHash(t *testing.T, test func(*testing.T, gittest.Bench)) {
 	for _, hash := range []string{"sha1", "sha256"} {
 		t.Run(hash, func(t *testing.T) {
 			t.Parallel()
-			test(t, gittest.Selected().New(t, "GIT_DEFAULT_HASH="+hash, gittest.Foreground))
+			test(t, gittest.Selected().New(t, "GIT_DEFAULT_HASH="+hash))
 		})
 	}
 }

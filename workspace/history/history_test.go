@@ -25,7 +25,7 @@ type repo struct {
 }
 
 func newRepo(t *testing.T, environ ...string) repo {
-	return at(t, gittest.Selected().New(t, append(environ, gittest.Foreground)...), "repo")
+	return at(t, gittest.Selected().New(t, environ...), "repo")
 }
 
 func at(t *testing.T, b gittest.Bench, name string) repo {
