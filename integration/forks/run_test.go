@@ -81,7 +81,10 @@ func TestASharedDirectoryKeepsItsHardLinks(t *testing.T) {
 	eachOperator(t, project+"cd node_modules; ln pkg/1.js other/twin; ln pkg/1.js key", func(b bench) {
 		const script = "cd node_modules; test pkg/1.js -ef other/twin; if grep -x 1 key; then exit 1; fi; cat other/twin; echo mine >other/twin"
 		for _, name := range []string{"a", "b"} {
-			b.same("1\n", b.forked(name, script, "--hide", "node_modules/key").Stdout)
+			o := b.forked(name, script, "--hide", "node_modules/key")
+			b.same("1\n", o.Stdout)
+			b.same("swarph-jail: the fork "+name+" will expire, since the run wrote only ignored files: node_modules/\n"+
+				"swarph-jail: hint: to keep any: swarph-jail apply "+name+" -- PATH...\n", o.Stderr)
 		}
 		b.same("1\n", b.Read("node_modules/other/twin"))
 	})
