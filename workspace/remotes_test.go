@@ -9,7 +9,6 @@ import (
 )
 
 // New remotes land, so one run can leave any number for the check of the next.
-// A jail can add any number, and the next check must still end.
 func TestThousandsOfRemotesAreNoted(t *testing.T) {
 	var was, is []byte
 	for i := range 10_000 {

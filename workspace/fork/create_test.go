@@ -2,11 +2,10 @@ package fork
 
 import (
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/BrainSurfing-tech/swarph-jail/internal/gittest"
 	"github.com/BrainSurfing-tech/swarph-jail/internal/poll"
 	"github.com/BrainSurfing-tech/swarph-jail/preflight"
 	"github.com/BrainSurfing-tech/swarph-jail/workspace/scan"
@@ -19,33 +18,24 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func shell(t *testing.T, dir, script string) {
-	t.Helper()
-	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatal(err, string(out))
-	}
-}
-
-// newRequest returns a store, and a request for a fork of a repository that script fills.
-func newRequest(t *testing.T, script string) (Store, Request) {
-	top, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
-	shell(t, top, "git init -q w; cd w;"+script)
+// newRequest returns a repository that script has changed, a store, and a request for a fork.
+func newRequest(t *testing.T, script string) (gittest.Bench, Store, Request) {
+	b := gittest.System.New(t)
+	b.Run(script)
 	time.Sleep(2 * tick)
-	r := Request{Run: "first", Scan: scan.Options{Dir: top + "/w"}, Overlay: func() bool { return true }}
+	r := Request{Run: "first", Scan: scan.Options{Dir: b.Repo}, Overlay: func() bool { return true }}
+	var err error
 	r.Scan.Repo, err = preflight.Discover(r.Scan.Dir)
 	check(t, err)
 	r.Tree, err = scan.Walk(r.Scan)
 	check(t, err)
-	return At(top + "/state"), r
+	return b, At(b.Top + "/state"), r
 }
 
 // The first copy finds a list that names a table which was not there when the directory
 // was read, as it does when git compacts them meanwhile.
 func TestAReftableThatLacksATableIsCopiedAgain(t *testing.T) {
-	s, r := newRequest(t, "mkdir -p .git/reftable; echo late.ref >>.git/reftable/tables.list")
+	_, s, r := newRequest(t, "mkdir -p .git/reftable; echo late.ref >>.git/reftable/tables.list")
 	const table = "/.git/reftable/late.ref"
 	tree, written := s.path(forksDir, r.Run, treeDir), make(chan error)
 	go func() {
@@ -64,15 +54,15 @@ func TestAReftableThatLacksATableIsCopiedAgain(t *testing.T) {
 func TestALayerCopiedWhileItsParentWasAwayIsNotReused(t *testing.T) {
 	for name, meanwhile := range map[string]string{"nothing": "true", "another directory": "mkdir -p app/big; echo wrong >app/big/1"} {
 		t.Run(name+" in its place", func(t *testing.T) {
-			s, r := newRequest(t, "echo big >.gitignore; mkdir -p app/big; echo right >app/big/1; truncate -s 65M app/big/2")
+			b, s, r := newRequest(t, "echo big >.gitignore; mkdir -p app/big; echo right >app/big/1; truncate -s 65M app/big/2")
 			c := &creation{Request: r, fork: &Fork{ID: "earlier", Scan: r.Scan, store: s}}
 			boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 			c.boot = string(boot)
 			ig := c.listIgnored(r.Scan.Dir + "/app/big")
-			shell(t, r.Scan.Dir, "mv app away;"+meanwhile)
+			b.Run("mv app away;" + meanwhile)
 			_, err := c.layer(ig)
 			check(t, err)
-			shell(t, r.Scan.Dir, "rm -rf app; mv away app")
+			b.Run("rm -rf app; mv away app")
 
 			f, err := s.Create(r)
 			check(t, err)
@@ -85,12 +75,12 @@ func TestALayerCopiedWhileItsParentWasAwayIsNotReused(t *testing.T) {
 }
 
 func TestADirectoryThatWasAwayIsNotListedAsEmpty(t *testing.T) {
-	_, r := newRequest(t, "mkdir -p app/big; echo 1 >app/big/file")
+	b, _, r := newRequest(t, "mkdir -p app/big; echo 1 >app/big/file")
 	var c copier
 	ig := c.listIgnored(r.Scan.Dir + "/app/big")
-	shell(t, r.Scan.Dir, "mv app away")
+	b.Run("mv app away")
 	c.listOne(ig.dirs[0], func(string) bool { return true })
-	shell(t, r.Scan.Dir, "mv away app")
+	b.Run("mv away app")
 	if l, _ := decodeListing(ig.encode()); l.describes(ig.path, ig.seen) {
 		t.Error("a listing with no file describes a directory with one")
 	}
